@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,9 +12,17 @@ from typer.testing import CliRunner
 
 from trainer.cli import app
 from trainer.config.loading import load_config
+from trainer.run import Run
 
 SMALL = str(Path(__file__).with_name("small.yaml"))
 STAGED = str(Path(__file__).with_name("staged.yaml"))
+REFACT = [
+    "model={positions: alibi, norm: layer, kv_heads: 1, parallel_block: true}",
+    "optimizer={name: lion, lr: 3e-4, decay: linear, final_lr_share: 0}",
+    "train={dropout: 0.3, dropout_until: 0.9}",
+    "data.fim={all: {window: 60}}",
+    "checkpoint={every: 2, keep: 9}",
+]
 
 SCHEMA = pa.schema(
     {
@@ -81,6 +90,18 @@ def small_config(corpus, *settings, staged=False):
 def metrics(run, key=None):
     rows = [json.loads(line) for line in run.metrics_file.read_text().splitlines()]
     return [row[key] for row in rows if key in row] if key else rows
+
+
+def rewound(finished, path, step):
+    """A copy of a run as a crash after `step` would have left it, with a later save cut short."""
+    run = Run(shutil.copytree(finished.path, path))
+    run.summary_file.unlink()
+    run.final.rename(run.path / "checkpoints" / f".step-{step + 1:08d}.partial")
+    for later in (other for other in run.steps if other > step):
+        shutil.rmtree(run.checkpoint(later))
+    with run.metrics_file.open("a") as file:
+        file.write('{"step": 19, "lo')
+    return run
 
 
 def invoke(*arguments):

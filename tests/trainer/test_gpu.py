@@ -4,8 +4,7 @@ import pytest
 import torch
 
 from tests.trainer.models import new_engine, random_pieces
-from tests.trainer.support import invoke, metrics, small_config
-from tests.trainer.test_refact import REFACT
+from tests.trainer.support import REFACT, invoke, metrics, rewound, small_config
 from trainer.data.packing import pack
 from trainer.pretrain import pretrain
 from trainer.run import Run
@@ -29,7 +28,7 @@ def test_loss_and_gradients_are_those_of_the_cpu(compiled):
 @pytest.fixture(scope="module")
 def gpu_run(corpus, tmp_path_factory):
     run = Run(tmp_path_factory.mktemp("gpu"))
-    pretrain(small_config(corpus, CUDA, staged=True), run)
+    pretrain(small_config(corpus, CUDA, "checkpoint.keep=100", staged=True), run)
     return run
 
 
@@ -38,6 +37,12 @@ def test_a_compiled_bfloat16_run_learns_and_its_model_can_be_used(gpu_run):
     assert losses[-1] < losses[0] - 1
     assert invoke("evaluate", gpu_run.path, "--needle").exit_code == 0
     assert invoke("generate", gpu_run.path, "the river").exit_code == 0
+
+
+def test_a_resumed_run_repeats_the_losses(corpus, gpu_run, tmp_path):
+    run = rewound(gpu_run, tmp_path / "run", step=3)
+    pretrain(small_config(corpus, CUDA, "checkpoint.keep=100", staged=True), run)
+    assert metrics(run, "loss") == metrics(gpu_run, "loss")
 
 
 def test_refacts_options_follow_the_cpu(corpus, tmp_path):

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.trainer.models import CONFIG, logits, new_engine, random_pieces
-from tests.trainer.support import invoke, metrics, small_config
-from tests.trainer.test_resume import rewound
+from tests.trainer.support import REFACT, invoke, metrics, rewound, small_config
 from trainer.config.loading import load_config
 from trainer.config.schema import OptimizerConfig
 from trainer.data.packing import pack
@@ -25,13 +24,6 @@ from trainer.run import Run
 from trainer.schedule import dropout_rate, main_rate, plan
 
 ARCHITECTURE = {"positions": "alibi", "norm": "layer", "kv_heads": 1, "parallel_block": True}
-REFACT = [
-    "model={positions: alibi, norm: layer, kv_heads: 1, parallel_block: true}",
-    "optimizer={name: lion, lr: 3e-4, decay: linear, final_lr_share: 0}",
-    "train={dropout: 0.3, dropout_until: 0.9}",
-    "data.fim={all: {window: 60}}",
-    "checkpoint={every: 2, keep: 9}",
-]
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,15 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.trainer.models import saved_engine
-from tests.trainer.support import SMALL, documents, invoke, metrics, small_config, write_corpus
+from tests.trainer.support import (
+    SMALL,
+    documents,
+    invoke,
+    metrics,
+    rewound,
+    small_config,
+    write_corpus,
+)
 from trainer.errors import RunStopped, UserError
 from trainer.optimizer import Optimizer
 from trainer.parallel.engine import Engine
@@ -38,18 +46,6 @@ def interrupt(corpus, run, after_step, number, nproc=1):
             return process.wait(timeout=120)
         finally:
             process.kill()
-
-
-def rewound(finished, path, step):
-    """A copy of a run as a crash after `step` would have left it, with a later save cut short."""
-    run = Run(shutil.copytree(finished.path, path))
-    run.summary_file.unlink()
-    run.final.rename(run.path / "checkpoints" / f".step-{step + 1:08d}.partial")
-    for later in (other for other in run.steps if other > step):
-        shutil.rmtree(run.checkpoint(later))
-    with run.metrics_file.open("a") as file:
-        file.write('{"step": 19, "lo')
-    return run
 
 
 @pytest.fixture(scope="module")
