@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NATIVE := hatch_build.py $(shell find transforms -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 CONFIG = tiny
 OUT = runs/$(notdir $(abspath $(DATA)))-$(basename $(notdir $(CONFIG)))
 
@@ -7,12 +8,12 @@ OUT = runs/$(notdir $(abspath $(DATA)))-$(basename $(notdir $(CONFIG)))
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt $(NATIVE)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crawlmill needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt \
-		--editable '.[train,classifiers,s3,dev]'
+		--reinstall-package crawlmill --editable '.[train,classifiers,s3,dev]'
 	touch $@
 
 demo: setup
@@ -28,6 +29,7 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -27,7 +27,8 @@ from benchmarks.extraction_scores import Record, read_pages, score
 from transforms.content import Content
 from transforms.extract import Extract
 from transforms.html.delimiters import Delimiters
-from transforms.html.model import MODEL_FILE, Model
+from transforms.html.model import MODEL_FILE, main_blocks
+from transforms.html.network import Network
 from transforms.html.parse import parse
 from transforms.html.render import render
 from transforms.html.walk import cut
@@ -84,8 +85,8 @@ def cross_validate(pages: Path, manuals: Path) -> None:
     """Scores every page with a model that saw no page of its site."""
     sets = labelled_pages(pages, manuals)
     everything = _examples(sets)
-    models = [
-        Model(_train([example for example in everything if _fold(example.site) != fold]))
+    networks = [
+        Network(_train([example for example in everything if _fold(example.site) != fold]))
         for fold in range(FOLDS)
     ]
     limits = Extract()
@@ -94,7 +95,7 @@ def cross_validate(pages: Path, manuals: Path) -> None:
         for record in records:
             tree = parse(record["html"].encode(), limits.max_nodes, limits.max_depth)
             page = cut(tree, limits.max_depth)
-            blocks = models[_fold(site(record["url"]))].main_blocks(page)
+            blocks = main_blocks(page, networks[_fold(site(record["url"]))])
             texts.append(render(blocks, Delimiters("\n".join(page.scripts))).text)
         print(f"{name}: {json.dumps(score(records, texts))}")
 

@@ -3,7 +3,7 @@
 import html
 import random
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import copy
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -97,7 +97,7 @@ def _label(page: Page, reference: str) -> tuple[np.ndarray, np.ndarray]:
 def _subset(page: Page, keep: np.ndarray) -> Page:
     """The page without some blocks, and without the boxes that this leaves empty."""
     position = np.concatenate([[0], np.cumsum(keep)]).tolist()
-    blocks = [replace(block) for block in compress(page.blocks, keep)]
+    blocks = [copy(block) for block in compress(page.blocks, keep)]
     result = Page(page.title)
     for box in page.boxes[:-1]:
         if position[box.start] < position[box.end]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.extraction_examples import Example
-from transforms.html.model import graph
-from transforms.html.network import ROUNDS, Graph, Network, Tensor
+from benchmarks.extraction_network import Graph, TorchNetwork, graph, join
+from transforms.html.network import ROUNDS
 
 Scale = tuple[np.ndarray, np.ndarray]
 
@@ -21,6 +22,7 @@ class Settings:
     box_width: int = 32
     block_width: int = 40
     message_width: int = 16
+    """The three widths are multiples of 8."""
     min_sites: int = 20
     """A word is in the vocabulary if this many sites use it."""
     epochs: int = 14
@@ -34,23 +36,6 @@ class Settings:
     f1_weight: float = 0.3
     repeats: int = 3
     seed: int = 0
-
-
-class TrainedNetwork(Network):
-    xp = torch
-    dropout = 0.0
-
-    def rows(self, matrix: Tensor, index: Tensor) -> Tensor:
-        return matrix.index_select(0, index)
-
-    def embed(self, words: Tensor, offsets: Tensor) -> Tensor:
-        return functional.embedding_bag(words, self.weights["embedding"], offsets, mode="sum")
-
-    def layer(self, name: str, *inputs: Tensor) -> Tensor:
-        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        # One mask for all rows: noise that differs from block to block would average out.
-        mask = functional.dropout(torch.ones(len(weight), 1), self.dropout)
-        return torch.addmm(bias, torch.cat(inputs, 1), weight * mask).relu()
 
 
 def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
@@ -75,8 +60,7 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
 
     weights = _initial_weights(graphs[0][0], len(vocabulary), settings)
     fading = torch.linspace(0, 1, settings.box_width) ** 0.5
-    network = TrainedNetwork(weights | {"fading": fading})
-    network.dropout = settings.dropout
+    network = TorchNetwork(weights | {"fading": fading}, settings.dropout)
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=settings.weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, settings.learning_rate, total_steps=steps, pct_start=0.1, cycle_momentum=False
@@ -84,7 +68,7 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
     for step in range(steps):
         batch = order[step * settings.pages_per_step : (step + 1) * settings.pages_per_step]
         pages = [_drop_words(page, settings.word_dropout, noise) for page, _ in batch]
-        loss = _loss(network.logits(_join(pages)), [example for _, example in batch], settings)
+        loss = _loss(network.logits(join(pages)), [example for _, example in batch], settings)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
@@ -99,7 +83,7 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
 
 
 def _scale(matrices: list[np.ndarray]) -> Scale:
-    rows = np.concatenate(matrices)
+    rows = np.concatenate(matrices, dtype=float)
     return rows.mean(0), 1.5 * rows.std(0) + 0.05
 
 
@@ -151,24 +135,6 @@ def _drop_words(page: Graph, rate: float, noise: np.random.Generator) -> Graph:
     dropped[0] = False
     words = page.words[~dropped[page.words]]
     return page._replace(words=words, offsets=np.flatnonzero(words == 0))
-
-
-def _join(pages: list[Graph]) -> Graph:
-    points_into = {
-        **dict.fromkeys(("box", "parent", "root"), "boxes"),
-        **dict.fromkeys(("start", "end"), "blocks"),
-        **dict.fromkeys(("box_label", "block_label", "opening"), "offsets"),
-        "offsets": "words",
-    }
-    joined = []
-    for name in Graph._fields:
-        arrays = [getattr(page, name) for page in pages]
-        if name in points_into:
-            shifts = np.cumsum([0] + [len(getattr(page, points_into[name])) for page in pages])
-            arrays = [array + shift for array, shift in zip(arrays, shifts, strict=False)]
-        dtype = np.float32 if arrays[0].dtype.kind == "f" else np.int64
-        joined.append(torch.from_numpy(np.concatenate(arrays, dtype=dtype)))
-    return Graph(*joined)
 
 
 def _loss(logits: Tensor, batch: list[Example], settings: Settings) -> Tensor:

@@ -9,11 +9,20 @@ FROM flink:${FLINK_VERSION}-java17 AS flink-release
 FROM apache/beam_python${PYTHON_VERSION}_sdk:${BEAM_VERSION} AS beam-release
 FROM gcr.io/dataflow-templates-base/python311-template-launcher-base:${LAUNCHER_TAG} AS launcher
 
+# The full image has the C compiler.
+FROM python:${PYTHON_VERSION}-bookworm AS build
+WORKDIR /opt/crawlmill
+COPY . .
+RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheels .
+
+
 FROM python:${PYTHON_VERSION}-slim-bookworm AS crawlmill
 ARG EXTRAS=s3,gcp
 WORKDIR /opt/crawlmill
-COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]" \
+COPY constraints.txt ./
+COPY deploy/dataflow/launch.py deploy/dataflow/
+COPY --from=build /wheels /wheels
+RUN pip install --no-cache-dir --constraint constraints.txt "$(echo /wheels/*.whl)[${EXTRAS}]" \
     && pip check \
     && crawlmill-worker --help
 WORKDIR /

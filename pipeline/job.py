@@ -15,6 +15,8 @@ from pipeline.inputs import Inputs
 from pipeline.recipe import Recipe
 from transforms.stage import Stage
 
+SOURCE_SUFFIXES = (".py", ".pyx", ".pxd", ".h")
+
 Message = tuple[int, Any]
 """A unit's number, and something that it needs."""
 
@@ -44,7 +46,7 @@ def sha256(path: str) -> str:
 def code_fingerprint() -> str:
     """Work is reused only by the code that did it."""
     roots = [Path(file).parent for file in (__file__, transforms.__file__, classifiers.__file__)]
-    files = [file for root in roots for file in sorted(root.rglob("*.py"))]
+    files = [f for root in roots for f in sorted(root.rglob("*")) if f.suffix in SOURCE_SUFFIXES]
     return fingerprint([sha256(str(file)) for file in files])
 
 

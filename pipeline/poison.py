@@ -5,12 +5,13 @@ run again `carefully`, with the parser in a process of its own. A page is blamed
 that down twice, and a harmless page does not: a stray `kill` or a broken install removes nothing.
 """
 
+import os
 import resource
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from functools import cache
 from typing import TypeVar
 
 from classifiers.errors import JobFailed
@@ -22,7 +23,6 @@ Result = TypeVar("Result")
 
 PAGE_MEMORY_BYTES = 2 * 2**30
 HARMLESS = Html("<p>A page that every parser can read.</p>")
-_STATM = Path("/proc/self/statm")
 
 
 class _Quarantine:
@@ -80,12 +80,17 @@ def guarded(parser: Callable[..., Result], page: Html) -> Result | Removal:
         return quarantine.parse(parser, page)
 
 
+@cache
+def _statm(process: int) -> int:
+    """Kept open, since it is read for every page."""
+    return os.open(f"/proc/{process}/statm", os.O_RDONLY)
+
+
 def _limited(parser: Callable[..., Result], page: Html) -> Result | Removal:
     """An allocation fails before the kernel has to kill a process, or the whole container."""
     if sys.platform != "linux":
         return contained(parser, *page)
-    with _STATM.open("rb", buffering=0) as file:
-        used = int(file.read(200).split()[5]) * resource.getpagesize()
+    used = int(os.pread(_statm(os.getpid()), 200, 0).split()[5]) * resource.getpagesize()
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     limit = used + PAGE_MEMORY_BYTES
     if soft == resource.RLIM_INFINITY or limit < soft:

@@ -9,7 +9,7 @@ from transforms.content import Content
 from transforms.html.alternative import TRAFILATURA_DEPTH, trafilatura_blocks
 from transforms.html.delimiters import Delimiters
 from transforms.html.limits import LimitExceeded
-from transforms.html.model import MODEL_FILE, shipped_model
+from transforms.html.model import MODEL_FILE, main_blocks, shipped_network
 from transforms.html.parse import parse, to_utf8
 from transforms.html.render import render
 from transforms.html.walk import cut
@@ -39,7 +39,9 @@ class Extract(Stage):
             source = to_utf8(html, content_type, self.max_bytes)
             tree = parse(source, self.max_nodes, max_depth)
             page = cut(tree, max_depth)
-            blocks = shipped_model().main_blocks(page) if is_own else trafilatura_blocks(tree, page)
+            blocks = (
+                main_blocks(page, shipped_network()) if is_own else trafilatura_blocks(tree, page)
+            )
         except LimitExceeded as limit:
             return Removal(*limit.args)
         content = render(blocks, Delimiters("\n".join(page.scripts)))

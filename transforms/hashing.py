@@ -1,5 +1,6 @@
 """64-bit hashes that are the same on every machine."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ _STEP = np.uint64(0xD6E8FEB86659FD93)
 
 def hash_text(text: str) -> int:
     return xxhash.xxh3_64_intdigest(text.encode())
+
+
+def hash_texts(texts: Iterable[str]) -> list[int]:
+    return list(map(xxhash.xxh3_64_intdigest, map(str.encode, texts)))
 
 
 def mix(values: Hashes) -> Hashes:
@@ -31,8 +36,3 @@ def ngram_hashes(hashes: Hashes, n: int) -> Hashes:
         result *= _STEP
         result += hashes[i : i + count]
     return result
-
-
-def extended(ngrams: Hashes, hashes: Hashes) -> Hashes:
-    """From the `ngram_hashes` of these hashes, those that are one longer."""
-    return ngrams[:-1] * _STEP + hashes[len(hashes) - len(ngrams) + 1 :]

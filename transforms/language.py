@@ -41,6 +41,8 @@ class Language(Filter):
         return model_file(self.model) if self.model else SHIPPED / "language.ftz"
 
     def model_files(self) -> list[Path]:
+        if not (self.model or self.keep or self.min_score):
+            return [self.path]  # nothing to check, and loading would hold up every job's start
         known = {UNDETERMINED, *map(language_code, fasttext_model.load(self.path).labels)}
         for name, codes in (("keep", set(self.keep)), ("min_score", set(self.min_score))):
             if unknown := sorted(codes - known - {OTHERS}):

@@ -11,13 +11,13 @@ from pydantic import Field
 
 from transforms.document import Document, Text
 from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column
-from transforms.hashing import Hashes, hash_text, mix
+from transforms.hashing import Hashes, hash_texts, mix
 from transforms.stage import Removal
 
 
 def line_hashes(body: Text) -> list[int]:
     """A hash for each prose line, white space at its ends aside."""
-    return list(map(hash_text, body.prose_lines))
+    return hash_texts(body.prose_lines)
 
 
 class LineDedup(CorpusStage):

@@ -23,12 +23,13 @@ from transforms.exchange import (
     leaders,
 )
 from transforms.hashing import hash_text, mix, ngram_hashes
+from transforms.ngrams import least_hashes
 from transforms.stage import Removal
 
 Signatures = NDArray[np.uint32]
 
 BLOCK = 2048
-"""Shingles hashed, or pairs compared, at a time: small enough to stay in the processor's cache."""
+"""Pairs compared at a time: few enough to stay in the processor's cache."""
 
 
 @cache
@@ -50,15 +51,7 @@ def shingles(body: Text, size: int) -> NDArray[np.uint32]:
 
 def signature(hashes: NDArray[np.uint32], length: int) -> Signatures:
     """The same values as datasketch's `affine32` scheme gives with these permutations."""
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):  # MurmurHash3's finaliser
-        hashes = (hashes ^ (hashes >> np.uint32(shift))) * np.uint32(factor)
-    factors, terms = permutations(length)[:, :, None]
-    minima = np.full(length, 2**32 - 1, np.uint32)
-    for start in range(0, len(hashes), BLOCK):
-        values = factors * hashes[start : start + BLOCK]
-        values += terms
-        np.minimum(minima, values.min(axis=1), out=minima)
-    return minima
+    return least_hashes(hashes, permutations(length))
 
 
 class MinHash(CorpusStage):

@@ -6,13 +6,14 @@ put no spaces between words, each character stands for a fraction of a word.
 
 import unicodedata
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from transforms.hashing import Hashes, mix
+from transforms.splitting import split
 
 # Kinds of character. A word has the union of its characters' kinds.
 LETTER, DIGIT, IDEOGRAPH, UNSPACED = 1, 2, 4, 8
@@ -25,7 +26,6 @@ _SUPPLEMENTARY_IDEOGRAPHS = 0x20000
 _UNSPACED = [(0xE00, 0xF00), (0xF00, 0x1000), (0x1000, 0x10A0), (0x1780, 0x1800), (0xAA60, 0xAA80)]
 _JOINS = {**dict.fromkeys("'’\u200c\u200d", LETTER), **dict.fromkeys(".,:/-", DIGIT)}
 _WORDS_PER_CHARACTER = {IDEOGRAPH: 0.6, UNSPACED: 0.25}
-_BASE = 0xD1342543DE82EF95
 
 
 class _Alphabet(NamedTuple):
@@ -86,28 +86,5 @@ class Words:
         return len(self) / self.count() if len(self) else 1.0
 
 
-@lru_cache(maxsize=2)
-def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    """The first 2**bits powers of the base and of its inverse, modulo 2**64."""
-    bases = (_BASE, pow(_BASE, -1, 2**64))
-    up, down = (np.full(2**bits, base, np.uint64).cumprod(dtype=np.uint64) for base in bases)
-    return up, down
-
-
 def split_words(text: str) -> Words:
-    alphabet = _alphabet()
-    points = np.frombuffer(f" {text} ".encode("utf-32-le"), np.uint32).astype(np.intp)
-    kinds = alphabet.kinds.take(points, mode="clip")
-    kinds[1:-1] |= alphabet.joins.take(points[1:-1], mode="clip") & kinds[:-2] & kinds[2:]
-
-    inside = kinds != 0
-    parted = (inside[:-1] != inside[1:]) | ((kinds[:-1] | kinds[1:]) >= IDEOGRAPH)
-    [starts], [ends] = (parted & inside[1:]).nonzero(), (parted & inside[:-1]).nonzero()
-
-    # A word's hash is a polynomial of its characters: a difference of running sums, shifted back.
-    up, down = _powers(max(len(points).bit_length(), 17))
-    sums = alphabet.hashes.take(points, mode="clip")
-    sums *= up[: len(points)]
-    sums.cumsum(out=sums)
-    hashes = mix((sums[ends] - sums[starts]) * down[starts])
-    return Words(starts, ends - starts, np.bitwise_or.reduceat(kinds[1:], starts), hashes)
+    return Words(*split(text, *_alphabet(), alone=IDEOGRAPH))

@@ -20,7 +20,7 @@ from transforms.content import Content
 from transforms.document import Document, Text
 from transforms.extract import Extract
 from transforms.plain_text import clean, code_content, plain_content
-from transforms.stage import Removal, contained
+from transforms.stage import Removal, Screen, contained
 
 BATCH_DOCUMENTS = 128
 PART_BYTES = (2**23, 2**27)
@@ -87,7 +87,7 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
 def extracted(pieces: Sequence[Piece], recipe: Recipe, sieve: Sieve) -> Iterator[list[Document]]:
     """Batches of the records that have text. The others go to the sieve's ledger."""
     batch: list[Document] = []
-    seen = 0
+    seen, screens = 0, recipe.screens()
     for piece in pieces:
         records = records_of(piece, recipe.read, recipe.extract.max_bytes)
         while True:
@@ -95,7 +95,7 @@ def extracted(pieces: Sequence[Piece], recipe: Recipe, sieve: Sieve) -> Iterator
                 record = next(records, None)
             if record is None:
                 break
-            stage, content = _outcome(record, recipe, sieve)
+            stage, content = _outcome(record, screens, recipe.extract, sieve)
             document = _document(record, piece, content, sieve)
             if isinstance(content, Removal):
                 sieve.remove(document, stage, content)
@@ -111,17 +111,19 @@ def extracted(pieces: Sequence[Piece], recipe: Recipe, sieve: Sieve) -> Iterator
     yield batch
 
 
-def _outcome(record: Record, recipe: Recipe, sieve: Sieve) -> tuple[str, Content | Removal]:
+def _outcome(
+    record: Record, screens: dict[str, Screen], extract: Extract, sieve: Sieve
+) -> tuple[str, Content | Removal]:
     """The record's text, or its removal, and the stage that gave it."""
     if isinstance(record.payload, Removal):
         return "read", record.payload
-    for name, stage in recipe.screens().items():
+    for name, stage in screens.items():
         with sieve.tally.timing(name):
             removal = contained(stage.screen, record.url) if record.url else None
         if removal:
             return name, removal
     with sieve.tally.timing("extract"):
-        return "extract", _content(record.payload, recipe.extract)
+        return "extract", _content(record.payload, extract)
 
 
 def _content(payload: Html | str, extract: Extract) -> Content | Removal:

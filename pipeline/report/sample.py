@@ -20,6 +20,7 @@ EXAMPLES = 5
 TOP = 25
 SITE_CANDIDATES = 500
 EXCERPT_CHARS = 400
+MAX_SITE_CHARS = 255
 
 Item = dict[str, Any]
 """An entry of a list. Lists are sorted by `rank`, and hold each `key` once."""
@@ -30,8 +31,9 @@ def is_sampled(number: int, units: int) -> bool:
 
 
 def site_counts(urls: pa.Array | pa.ChunkedArray) -> Counter[str]:
-    pattern = r"^[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?(?:www\.)?(?P<site>[^/?#:]{1,255})"
+    pattern = r"^[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?(?:www\.)?(?P<site>[^/?#:]+)"
     sites = pc.struct_field(pc.extract_regex(pc.utf8_lower(urls), pattern), "site").drop_null()
+    sites = pc.utf8_slice_codeunits(sites, 0, MAX_SITE_CHARS)
     return Counter({row["values"]: row["counts"] for row in pc.value_counts(sites).to_pylist()})
 
 

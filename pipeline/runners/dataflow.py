@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import sysconfig
 import tempfile
 import time
 import uuid
@@ -13,7 +14,7 @@ from classifiers.errors import JobFailed, UserError
 from classifiers.files import public_name
 from pipeline import storage
 from pipeline.runners.base import Backend, Build, Watch, import_beam, quietly
-from pipeline.runners.wheel import write_wheel
+from pipeline.runners.wheel import WORKER_PLATFORM, write_wheel
 from pipeline.storage.names import with_secrets
 
 POLL_SECONDS = 5
@@ -39,6 +40,11 @@ class Dataflow(Backend):
         for name, (pattern, form) in _FORMS.items():
             if settings[name] and not re.fullmatch(pattern, settings[name]):
                 raise UserError(f"--{name} must be {form}: {settings[name]}")
+        if not settings["sdk_container_image"] and sysconfig.get_platform() != WORKER_PLATFORM:
+            raise UserError(
+                f"crawlmill is compiled for {sysconfig.get_platform()} here, and Dataflow's "
+                f"workers are {WORKER_PLATFORM}; name an image with --sdk_container_image"
+            )
         if not _is_installed("google.cloud.dataflow"):
             raise UserError("--runner dataflow needs, in crawlmill's folder: pip install '.[gcp]'")
         self.waits = not settings["template_location"]

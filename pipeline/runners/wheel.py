@@ -6,6 +6,7 @@ It is packed from the imported files, since an installed package has no project 
 import base64
 import hashlib
 import re
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,10 @@ from importlib import metadata
 from pathlib import Path
 
 PACKAGES = ("pipeline", "transforms", "classifiers", "trainer")
-_WHEEL = "Wheel-Version: 1.0\nGenerator: crawlmill\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+WORKER_PLATFORM = "linux-x86_64"
+"""The compiled modules go in as they are, so the submitter must be of this platform too."""
+_TAG = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
+_WHEEL = f"Wheel-Version: 1.0\nGenerator: crawlmill\nRoot-Is-Purelib: false\nTag: {_TAG}\n"
 
 
 def write_wheel(folder: Path) -> Path:
@@ -31,7 +35,7 @@ def write_wheel(folder: Path) -> Path:
     files[f"{info}/WHEEL"] = _WHEEL.encode()
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-    path = folder / f"crawlmill-{version}-py3-none-any.whl"
+    path = folder / f"crawlmill-{version}-{_TAG}.whl"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
         for name, data in files.items():
             wheel.writestr(name, data)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from transforms.html import marks
 from transforms.html.formulas import formula
@@ -91,17 +91,16 @@ class Delimiters:
         return STANDARD | self.declared
 
     @cached_property
-    def _initials(self) -> set[str]:
-        return {opening[0] for opening in self._pairs}
+    def _initials(self) -> str:
+        return "".join({opening[0] for opening in self._pairs})
 
     @cached_property
     def _opening(self) -> re.Pattern[str]:
-        longest_first = sorted(self._pairs, key=len, reverse=True)
-        return re.compile("|".join([_ENVIRONMENT, r"\\[\\$]", *map(re.escape, longest_first)]))
+        return _any_of(tuple(self._pairs))
 
     def mark(self, text: str) -> str:
         """Marks the formulas in a block's text, leaving inline code and marked formulas alone."""
-        if SCRIPT_END not in text and not any(map(text.__contains__, self._initials)):
+        if SCRIPT_END not in text and not self._may_open(text):
             return text
         pieces = _PROTECTED.split(text)
         pieces[::2] = [self._mark_delimited(piece) for piece in pieces[::2]]
@@ -110,6 +109,12 @@ class Delimiters:
         pieces = _PROTECTED.split("".join(pieces))
         pieces[::2] = [_SCRIPTED.sub(_scripted, piece) for piece in pieces[::2]]
         return _RAISED.sub(_unraised, "".join(pieces))
+
+    def _may_open(self, text: str) -> bool:
+        for initial in self._initials:  # far quicker than the pattern, on most texts
+            if initial in text:
+                return self._opening.search(text) is not None
+        return False
 
     def _mark_delimited(self, text: str) -> str:
         pieces: list[str] = []
@@ -161,6 +166,12 @@ class Delimiters:
             return True
         is_notation = looks_like_tex or self.is_typeset or opening == "\\("
         return is_notation and not has_words and "$" not in tex.replace("\\$", "")
+
+
+@lru_cache(maxsize=64)
+def _any_of(openings: tuple[str, ...]) -> re.Pattern[str]:
+    longest_first = sorted(openings, key=len, reverse=True)
+    return re.compile("|".join([_ENVIRONMENT, r"\\[\\$]", *map(re.escape, longest_first)]))
 
 
 def _strings(pair: re.Match[str]) -> tuple[str, str]:

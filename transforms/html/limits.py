@@ -7,21 +7,17 @@ and it cannot be interrupted. So a page that might be costly is measured before 
 import re
 from collections import Counter, defaultdict
 
-import numpy as np
-
-from transforms.html.markup import BOXES, names
+from transforms.html.markup import BOXES, FORMATTING, names
+from transforms.html.markup_scan import may_be_costly
 
 MAX_ATTRIBUTES = 1000
 MAX_NAMES = 10_000
 """Distinct names of tags and attributes, which the parser keeps in a table of fixed size."""
 MANY_TAGS = 50_000
 MANY_BYTES = 2**20
-CHEAP = 20_000_000
-"""Tags times depth that the parser gets through in less than 0.1 s."""
 
 VOID = names("area base br col embed frame hr image img input keygen link meta param source track")
 IGNORED = VOID | names("basefont bgsound body head html wbr")
-FORMATTING = names("a b big code em font i nobr s small strike strong tt u")
 SCOPES = names("applet caption marquee object table td template th")
 TABLE_PARTS = names("caption colgroup tbody td tfoot th thead tr")
 SPECIAL = BOXES | SCOPES | TABLE_PARTS | names("nav pre select")
@@ -50,23 +46,6 @@ _TOKEN = re.compile(
     rb"|<(/?)([a-z][^\s/>]*+)((?:%s){0,%d}+)([\s/]*+)(>|\Z)?" % (_ATTRIBUTE, MAX_ATTRIBUTES),
     re.DOTALL | re.IGNORECASE,
 )
-_CROWDED_TAG = re.compile(rb"</?[a-zA-Z][^\s/>]*+(?:%s){%d}" % (_ATTRIBUTE, MAX_ATTRIBUTES))
-_FORMATTING_TAG = re.compile(
-    rb"<(?:%s)(?=[\s/])(?:%s){0,20}" % ("|".join(sorted(FORMATTING - {"a"})).encode(), _ATTRIBUTE),
-    re.IGNORECASE,
-)
-
-
-def _formatting_table() -> np.ndarray:
-    """By the two bytes after a `<`, whether a formatting tag with attributes may begin there."""
-    table = np.zeros((256, 256), bool)
-    for name in FORMATTING - {"a"}:
-        first, second = ((letter + letter.upper()).encode() for letter in (name[0], name[1:2]))
-        table[np.ix_(list(first), list(second or b" \t\n\r\f/"))] = True
-    return table
-
-
-_BEGINS_FORMATTING = _formatting_table()
 
 
 class LimitExceeded(Exception):
@@ -74,30 +53,9 @@ class LimitExceeded(Exception):
 
 
 def check_markup(source: bytes, max_nodes: int, max_depth: int) -> None:
-    if _may_be_costly(source, max_nodes):
+    max_tags = min(MANY_TAGS, max_nodes)
+    if len(source) > MANY_BYTES or may_be_costly(source, max_tags, MAX_ATTRIBUTES, 2 * max_nodes):
         measure(source, max_nodes, max_depth)
-
-
-def _may_be_costly(source: bytes, max_nodes: int) -> bool:
-    """Clears nearly all real pages by counting, at a tenth of the cost of parsing them."""
-    data = np.frombuffer(source, np.uint8)
-    starts = np.flatnonzero(data[:-2] == ord("<"))
-    tags = len(starts)
-    if tags > min(MANY_TAGS, max_nodes) or len(source) > MANY_BYTES:
-        return True
-    long_tags = starts[:-1][starts[1:] - starts[:-1] > 2 * MAX_ATTRIBUTES].tolist()
-    if any(_CROWDED_TAG.match(source, start) for start in long_tags + starts[-1:].tolist()):
-        return True
-    first, second = data[starts + 1], data[starts + 2]
-    if tags * tags > CHEAP and tags * np.cumsum(np.where(first == ord("/"), -1, 1)).max() > CHEAP:
-        return True
-    # After each tag the parser may reopen up to three copies of each distinct formatting tag.
-    candidates = starts[_BEGINS_FORMATTING[first, second]]
-    if len(candidates) * tags <= 2 * max_nodes:
-        return False
-    matches = (_FORMATTING_TAG.match(source, start) for start in candidates.tolist())
-    copies = Counter(match[0] for match in matches if match)
-    return sum(min(count, 3) for count in copies.values()) * tags > 2 * max_nodes
 
 
 def measure(source: bytes, max_nodes: int, max_depth: int) -> None:

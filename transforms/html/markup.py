@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 
 def names(text: str) -> frozenset[str]:
@@ -32,6 +33,16 @@ class Role(IntEnum):
     """A box or an inline element, depending on what it holds and where it stands."""
 
 
+class Hint(IntEnum):
+    """What an element's class suggests."""
+
+    PLAIN = 0
+    NOISE = 1
+    LITERAL = 2
+    MENU = 3
+    HIDDEN = 4
+
+
 BOXES = names(
     "address article aside blockquote body button caption center dd details dialog dir div dl dt "
     "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup legend li main marquee "
@@ -41,6 +52,8 @@ INLINES = names(
     "abbr acronym bdi bdo big cite data del dfn font ins label mark nobr picture q rb ruby s span "
     "strike time u var wbr"
 )
+FORMATTING = names("a b big code em font i nobr s small strike strong tt u")
+"""Elements that the parser opens again when another tag has closed them."""
 SKIPPED = names(
     "-comment area audio base canvas datalist embed head iframe input link map meta meter noembed "
     "noframes object optgroup option param progress rp rt select source style svg template title "
@@ -114,6 +127,8 @@ CODE_BODY = (
 """Where the lines are, inside a widget with tool bars and measuring aids."""
 CODE_LINE_CELL = re.compile(r"blob-code|code-?line|line-?content|lines-code", re.IGNORECASE)
 CODE_LINE_CLASSES = names("cl cm-line code-line codeline ec-line line line-content token-line")
+CODE_LINES = BOXES | {"pre", "tr"}
+LINE_NUMBERS = re.compile(r"[\d\s.:]*")
 GUTTER_CLASS = re.compile(
     r"(?:^|[\s_-])(?:line[-_]?(?:no|nr|num|number)s?|lines-num|blob-num|gutter(?:-wrapper)?|ln|lnr|lnt|gl|lno"
     r"|ln-numbers|numbering|line-numbers-(?:rows|wrapper)|crayon-nums)(?:$|\s)",
@@ -188,3 +203,16 @@ TYPESETTER_HINTS = ("athJax", "athjax", "katex", "KaTeX", "renderMath", "sciimat
 
 LITERAL_CLASSES = CODE_CLASSES | MATH_CLASSES
 KNOWN_CLASSES = LITERAL_CLASSES | MENU_CLASSES | NOISE_CLASSES
+
+
+@lru_cache(maxsize=8192)
+def hint_of(classes: str) -> Hint:
+    classes = classes.lower()
+    if classes in HIDING_CLASSES:
+        return Hint.HIDDEN
+    words = classes.split()
+    if KNOWN_CLASSES.isdisjoint(words):
+        return Hint.LITERAL if "code" in classes and CODE_CLASS_PART.search(classes) else Hint.PLAIN
+    if not LITERAL_CLASSES.isdisjoint(words):
+        return Hint.LITERAL
+    return Hint.MENU if NOISE_CLASSES.isdisjoint(words) else Hint.NOISE

@@ -166,6 +166,13 @@ def test_mistakes_are_refused_before_anything_is_written(units, gs, flags, flag,
     assert not list(storage.walk(gs))
 
 
+def test_code_compiled_for_another_processor_is_not_staged(monkeypatch):
+    monkeypatch.setattr("sysconfig.get_platform", lambda: "linux-aarch64")
+    flags = ("--project=my-project", "--region=europe-west4", "--temp_location=gs://bucket/tmp")
+    with pytest.raises(UserError, match=r"linux-aarch64 here.*--sdk_container_image"):
+        Runner("dataflow", beam_options=flags).check()
+
+
 def test_a_signed_url_is_not_handed_to_the_service(flags):
     path = storage.absolute("http://127.0.0.1/a.warc?signature=hush")
     with pytest.raises(UserError, match=r"query of http://127\.0\.0\.1/a\.warc with"):

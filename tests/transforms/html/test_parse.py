@@ -1,9 +1,13 @@
 import codecs
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
 
 from transforms.extract import Extract
 from transforms.html.limits import LimitExceeded, measure
+from transforms.html.markup_scan import may_be_costly
 from transforms.stage import Removal
 
 TEXTS = {
@@ -62,6 +66,10 @@ PAST_A_LIMIT = {
         "<p>" + "".join(f"<b id={n}>" for n in range(200)) + "<p>x" * 2000,
         "too_many_nodes",
     ),
+    "formatting that only seems closed": (
+        "<p>" + "".join(f"<b id={n}><!--</b>-->" for n in range(200)) + "<p>x" * 2000,
+        "too_many_nodes",
+    ),
     "names": ("".join(f"<i a{n}></i>" for n in range(50_000)), "too_many_names"),
     "attributes": ("<a " + " ".join(f"a{n}" for n in range(200_000)) + ">", "too_many_attributes"),
 }
@@ -72,6 +80,24 @@ PAST_A_LIMIT = {
 def test_a_page_past_a_limit_is_removed(extractor, name):
     html, reason = PAST_A_LIMIT[name]
     assert Extract(extractor=extractor).content(html).reason == reason
+
+
+MARKUP = [
+    *("<b id={}>", "<B\nid='{}>'>", "<code/x={}>", "</b>", "</code>", "<span>", "</span>", "x"),
+    *("<span a='", "'>", "<p>", "<p>x" * 9, "<td>", "<!--", "-->", "<", "<em", "="),
+]
+
+
+@given(st.lists(st.sampled_from(MARKUP), max_size=150))
+def test_markup_that_the_quick_look_clears_gives_few_elements(pieces):
+    source = ("<p>" + "".join(piece.format(n) for n, piece in enumerate(pieces))).encode()
+    added = len(LexborHTMLParser(source).css("body *")) - source.count(b"<")
+    assert added <= 0 or may_be_costly(source, 10**5, 1000, max_reopened=added - 1)
+
+
+def test_closed_formatting_needs_no_measuring():
+    source = "".join(f'<code id="{n}"><span class="pre">x</span></code>' for n in range(1000))
+    assert not may_be_costly(source.encode(), 10**5, 1000, max_reopened=0)
 
 
 def test_limits_are_settings():

@@ -1,14 +1,15 @@
-"""Gathers text into blocks, and reads the elements that the walk does not enter."""
+"""Reads the elements that the walk does not enter."""
 
 import re
 
 from selectolax.lexbor import LexborNode
 
 from transforms.html import code, formulas, markup
+from transforms.html.builder import Builder
 from transforms.html.formulas import Attributes
 from transforms.html.marks import BREAK, GAP, LITERAL, MATH, SCRIPT_END, SEAM, SUB, SUP
 from transforms.html.markup import Role
-from transforms.html.page import CODE, MENU, TEXT, Block, Page
+from transforms.html.page import CODE, MENU, TEXT
 
 MAX_SCRIPT = 20_000
 """A longer script is a library or data, not a typesetter's settings."""
@@ -18,30 +19,11 @@ _BLANK = f" \t\n{SEAM}{GAP}"
 _SPELLING = re.compile(f"[\\s{{}}${MATH}]")
 
 
-class Builder:
-    """The block that is being gathered, and the page so far."""
-
+class Reader(Builder):
     def __init__(self) -> None:
-        self.page = Page()
-        self.parts: list[str] = []
-        self.linked = self.emphasised = self.images = 0
-        self.lead = ""
-        """The label of the inline element that the block begins with."""
-        self.hidden_from = 0
-        """The depth of the outermost open element that is hidden, or 0."""
-        self.stack: list[tuple[LexborNode, int, str, int]] = []
-        """The open elements, each with its role, its label and its first block."""
+        super().__init__()
         self._searched: list[tuple[int, LexborNode]] = []
         self._last_encoding = ""
-
-    def flush(self, kind: int = TEXT) -> None:
-        text = "".join(self.parts)
-        self.parts.clear()
-        hidden = self.hidden_from > 0
-        block = Block(text, kind, self.lead, self.linked, self.emphasised, self.images, hidden)
-        self.page.blocks.append(block)
-        self.linked = self.emphasised = self.images = 0
-        self.lead = ""
 
     def read(self, node: LexborNode, tag: str, role: int) -> Role | None:
         """Reads an element whole, or returns the role in which to walk it."""
@@ -89,10 +71,10 @@ class Builder:
 
     def _may_search(self, node: LexborNode) -> bool:
         """Keeps the work linear where candidates for math, code or a menu nest."""
-        searched, stack = self._searched, self.stack
+        searched, stack = self._searched, self.open_nodes
         while searched:
             depth, outer = searched[-1]
-            if depth < len(stack) and stack[depth][0] is outer:
+            if depth < len(stack) and stack[depth] is outer:
                 break
             searched.pop()
         if len(searched) >= MAX_SEARCHES:
@@ -100,16 +82,12 @@ class Builder:
         searched.append((len(stack), node))
         return True
 
-    def _skip(self, node: LexborNode, tag: str) -> None:
-        pass
-
     def _break(self, node: LexborNode, tag: str) -> None:
         if self.parts:
             self.parts.append(BREAK)
 
     def _rule(self, node: LexborNode, tag: str) -> None:
-        if self.parts:
-            self.flush()
+        self.flush()
 
     def _image(self, node: LexborNode, tag: str) -> None:
         if not self._add_formula(node, formulas.from_image(node, node.attributes)):
@@ -195,8 +173,7 @@ class Builder:
         return True
 
     def _add_block(self, text: str, kind: int, lead: str) -> None:
-        if self.parts:
-            self.flush()
+        self.flush()
         if text.strip():
             self.parts.append(text)
             self.lead = lead
@@ -204,16 +181,15 @@ class Builder:
 
 
 _READERS = {
-    Role.BREAK.value: Builder._break,
-    Role.RULE.value: Builder._rule,
-    Role.SKIP.value: Builder._skip,
-    Role.IMAGE.value: Builder._image,
-    Role.SCRIPT.value: Builder.read_script,
-    Role.MATH.value: Builder._math,
-    Role.CODE.value: Builder._preformatted,
-    Role.INLINE_CODE.value: Builder._inline_code,
-    Role.RAISED.value: Builder._raised,
-    Role.MENU.value: Builder.read_menu,
-    Role.TABLE.value: Builder._table,
-    Role.EITHER.value: Builder._box_or_inline,
+    Role.BREAK.value: Reader._break,
+    Role.RULE.value: Reader._rule,
+    Role.IMAGE.value: Reader._image,
+    Role.SCRIPT.value: Reader.read_script,
+    Role.MATH.value: Reader._math,
+    Role.CODE.value: Reader._preformatted,
+    Role.INLINE_CODE.value: Reader._inline_code,
+    Role.RAISED.value: Reader._raised,
+    Role.MENU.value: Reader.read_menu,
+    Role.TABLE.value: Reader._table,
+    Role.EITHER.value: Reader._box_or_inline,
 }

@@ -1,0 +1,342 @@
+"""What the model sees of a page: numbers for each block and box, and bags of words."""
+
+cimport cython
+from libc.math cimport fabs, log1pf, sqrt
+from libc.stdint cimport int64_t
+
+from transforms.html cimport words
+from transforms.html.page cimport CODE, MENU, Block, Box, Page
+
+from collections import namedtuple
+
+import numpy as np
+
+from transforms.html import marks
+
+cdef enum:
+    BLOCK_COUNTS = 18
+    BLOCK_SHARES = 30
+    BOX_COUNTS = 8
+    BOX_SHARES = 15
+    OPENING = 32  # characters of a block that the model reads as words
+
+cdef int64_t IN_TEXT = 256**7  # sets the words of texts apart from those of labels
+cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, MATH = marks.MATH
+
+Features = namedtuple(
+    "Features",
+    "blocks boxes size box parent start end box_label block_label opening words level",
+    module=__name__,
+)
+
+cdef struct Amounts:
+    double prose, link_share, size, plain, images, code, repeated, hidden
+
+cdef struct BlockFacts:
+    Amounts own
+    Amounts before  # of all earlier blocks
+    int[words.CLASSES] classes
+    int characters, ending
+    bint is_title, is_first
+
+cdef struct BoxFacts:
+    Amounts inside
+    double votes  # the prose of its own paragraphs, as in Readability
+    int children, depth
+    int[2] shared  # the smallest box that also holds the title, and the peak
+
+cdef struct Kin:  # what has one label, or one opening
+    int blocks, boxes
+    double block_prose, box_prose
+
+
+def features(Page page not None):
+    return _Survey(page).features()
+
+
+@cython.final
+cdef class _Survey:
+    cdef list blocks, texts, bags
+    cdef int count, label_count, title_at, peak, best
+    cdef bint has_title
+    cdef object by_block, by_box, sizes
+    cdef int[:] box, block_label, opening, level, parent, start, end, box_label
+    cdef bytearray block_memory, box_memory, kin_memory
+    cdef BlockFacts* facts
+    cdef BoxFacts* boxes
+    cdef Kin* kin
+
+    def __init__(self, Page page):
+        self.blocks, self.count = page.blocks, len(page.blocks)
+        self.texts = [(<Block?>block).text.strip() for block in page.blocks]
+        self.by_block = np.zeros((4, self.count), np.intc)
+        self.by_box = np.zeros((4, len(page.boxes)), np.intc)
+        cdef int[:, :] columns = self.by_block
+        self.box, self.block_label = columns[0], columns[1]
+        self.opening, self.level = columns[2], columns[3]
+        columns = self.by_box
+        self.parent, self.start = columns[0], columns[1]
+        self.end, self.box_label = columns[2], columns[3]
+        self.block_memory = bytearray((self.count + 1) * sizeof(BlockFacts))
+        self.box_memory = bytearray(len(page.boxes) * sizeof(BoxFacts))
+        self.kin_memory = bytearray((2 * self.count + len(page.boxes)) * sizeof(Kin))
+        self.facts = <BlockFacts*><char*>self.block_memory
+        self.boxes = <BoxFacts*><char*>self.box_memory
+        self.kin = <Kin*><char*>self.kin_memory
+
+        cdef dict labels = {}
+        self.read_tree(page.boxes, labels)
+        self.read_labels(labels)
+        self.read_blocks(page.title.strip()[:300])
+        self.add_up_boxes()
+
+    cdef read_tree(self, list boxes, dict labels):
+        cdef Box box
+        cdef int number, block
+        if not boxes or (boxes[-1].start, boxes[-1].end) != (0, self.count):
+            raise ValueError("a page's last box must hold all its blocks")
+        for number, box in enumerate(boxes[::-1]):
+            if not 0 <= box.start < box.end <= self.count:
+                raise ValueError("a box must hold some of its page's blocks")
+            self.parent[number] = self.box[box.start]
+            self.start[number], self.end[number] = box.start, box.end
+            self.box_label[number] = labels.setdefault(box.label, len(labels))
+            for block in range(box.start, box.end):
+                self.box[block] = number
+
+    cdef read_labels(self, dict labels):
+        """Numbers the distinct labels, and after them the distinct openings."""
+        cdef Block block
+        cdef str text
+        cdef int i
+        cdef dict openings = {}
+        for i, block in enumerate(self.blocks):
+            self.block_label[i] = labels.setdefault(block.label, len(labels))
+        self.label_count = len(labels)
+        cdef list levels = [_heading_level(label) for label in labels]
+        for i, text in enumerate(self.texts):
+            self.level[i] = levels[self.block_label[i]]
+            self.opening[i] = openings.setdefault(text[:OPENING], len(labels) + len(openings))
+        self.bags = [*labels, *[text.lower() for text in openings]]
+
+    cdef read_blocks(self, str title):
+        cdef Block block
+        cdef BlockFacts* facts
+        cdef Amounts* own
+        cdef str text
+        cdef int i, kind
+        cdef double headline, best_headline = 0
+        for i, block in enumerate(self.blocks):
+            text, facts, own = self.texts[i], &self.facts[i], &self.facts[i].own
+            words.count_classes(text, facts.classes)
+            facts.characters = 1
+            for kind in range(words.LOWER, words.CLASSES):
+                facts.characters += facts.classes[kind]
+            facts.ending = _ending(text)
+            facts.is_first = not self.kin[self.opening[i]].blocks
+            if len(title) < 4 * len(text) < 4 * (len(title) + 20):
+                facts.is_title = text in title or title in text
+
+            own.size = facts.characters + 1.5 * facts.classes[words.WIDE]
+            own.link_share = min(<double>block.linked / facts.characters + (block.kind == MENU), 1)
+            own.plain = own.size * (1 - own.link_share)
+            own.prose = own.plain * min(own.size / 120, 1) + 0.01
+            own.images, own.code, own.hidden = block.images, block.kind == CODE, block.hidden
+            own.repeated = 0 if facts.is_first else own.size
+            self.facts[i + 1].before = _plus(&facts.before, own, 1)
+
+            self.kin[self.opening[i]].blocks += 1
+            self.kin[self.block_label[i]].blocks += 1
+            self.kin[self.block_label[i]].block_prose += own.prose
+            self.boxes[self.box[i]].votes += own.prose
+            headline = (facts.is_title + (self.level[i] == 1)) * (1.5 - own.link_share)
+            headline *= min(own.size, 20)
+            if headline > best_headline:
+                best_headline, self.title_at, self.has_title = headline, i, True
+
+    cdef add_up_boxes(self):
+        """The best box has the most votes, and the peak is its longest paragraph."""
+        cdef BoxFacts* box
+        cdef int b, i, which
+        cdef double most = 0
+        for b in range(len(self.parent)):
+            box = &self.boxes[b]
+            box.inside = _plus(
+                &self.facts[self.end[b]].before, &self.facts[self.start[b]].before, -1
+            )
+            box.depth = self.boxes[self.parent[b]].depth + 1
+            self.boxes[self.parent[b]].children += 1
+            self.kin[self.box_label[b]].boxes += 1
+            self.kin[self.box_label[b]].box_prose += box.inside.prose
+            if box.votes > self.boxes[self.best].votes:
+                self.best = b
+        for i in range(self.count):
+            if self.box[i] == self.best and self.facts[i].own.prose > most:
+                most, self.peak = self.facts[i].own.prose, i
+        for which, i in enumerate((self.title_at, self.peak)):
+            for b in range(len(self.parent)):
+                holds = self.start[b] <= i < self.end[b]
+                self.boxes[b].shared[which] = (
+                    b if holds else self.boxes[self.parent[b]].shared[which]
+                )
+
+    cdef features(self):
+        blocks = np.empty((self.count, BLOCK_COUNTS + BLOCK_SHARES), np.float32)
+        boxes = np.empty((len(self.parent), BOX_COUNTS + BOX_SHARES), np.float32)
+        sizes = np.empty(self.count)
+        cdef float[:, ::1] block_rows = blocks, box_rows = boxes
+        cdef double[::1] size = sizes
+        cdef int i
+        for i in range(self.count):
+            self.describe_block(i, &block_rows[i, 0])
+            size[i] = self.facts[i].own.size
+        for i in range(len(self.parent)):
+            self.describe_box(i, &box_rows[i, 0])
+        box, block_label, opening, level = self.by_block
+        return Features(
+            blocks, boxes, sizes, box, *self.by_box, block_label, opening, self.word_keys(), level
+        )
+
+    cdef describe_box(self, int b, float* row):
+        cdef Amounts* inside = &self.boxes[b].inside
+        cdef Amounts* page = &self.boxes[0].inside
+        cdef Kin* kin = &self.kin[self.box_label[b]]
+        cdef int parent = self.parent[b], start = self.start[b], end = self.end[b]
+        cdef double[BOX_COUNTS] counts = [
+            inside.size,
+            end - start,
+            inside.prose / (end - start),
+            inside.images,
+            inside.code,
+            kin.boxes,
+            self.boxes[b].children,
+            self.prose_since_title(start),
+        ]
+        cdef double[BOX_SHARES] shares = [
+            inside.size / page.size,
+            inside.plain / inside.size,
+            inside.prose / inside.size,
+            inside.prose / page.prose,
+            inside.prose / (self.boxes[parent].inside.prose + 1),
+            inside.repeated / inside.size,
+            inside.hidden / (end - start),
+            self.boxes[b].votes / self.boxes[self.best].votes,
+            min(kin.box_prose / page.prose, 1),
+            self.facts[start].before.prose / page.prose,
+            self.facts[end].before.prose / page.prose,
+            start > self.title_at,
+            self.has_title and start <= self.title_at < end,
+            start == self.start[parent],
+            end == self.end[parent],
+        ]
+        _write(row, counts, BOX_COUNTS, shares, BOX_SHARES)
+
+    cdef describe_block(self, int i, float* row):
+        cdef Block block = self.blocks[i]
+        cdef str text = self.texts[i]
+        cdef BlockFacts* facts = &self.facts[i]
+        cdef Amounts* page = &self.boxes[0].inside
+        cdef Kin* kin = &self.kin[self.block_label[i]]
+        cdef BoxFacts* with_title = &self.boxes[self.boxes[self.box[i]].shared[0]]
+        cdef BoxFacts* with_peak = &self.boxes[self.boxes[self.box[i]].shared[1]]
+        cdef double characters = facts.characters, links_before = facts.before.link_share
+        cdef int breaks = 0, level = self.level[i]
+        cdef bint is_row = False, has_math = False
+        cdef Py_UCS4 character
+        for character in text:
+            breaks += character == BREAK
+            is_row |= character == CELL
+            has_math |= character == MATH
+        cdef double[BLOCK_COUNTS] counts = [
+            facts.own.size,
+            facts.classes[words.STOP],
+            facts.classes[words.COMMA],
+            breaks,
+            block.images,
+            self.kin[self.opening[i]].blocks - 1,
+            kin.blocks,
+            kin.block_prose / kin.blocks,
+            self.boxes[self.box[self.title_at]].depth - with_title.depth,
+            self.boxes[self.box[self.peak]].depth - with_peak.depth,
+            self.prose_since_title(i),
+            fabs(links_before - self.facts[self.title_at].before.link_share),
+            fabs(links_before - self.facts[self.peak].before.link_share),
+            abs(i - self.title_at),
+            max(self.start[self.best] - i, 0),
+            max(i + 1 - self.end[self.best], 0),
+            page.prose,
+            self.count,
+        ]
+        cdef double[BLOCK_SHARES] shares = [
+            min(facts.own.size / 200, 1),
+            sqrt(facts.own.size / page.size),
+            facts.own.link_share,
+            facts.own.link_share > 0,
+            min(block.emphasised / characters, 1),
+            facts.classes[words.UPPER] / characters,
+            facts.classes[words.DIGIT] / characters,
+            facts.classes[words.SIGN] / characters,
+            facts.classes[words.WIDE] / characters,
+            facts.ending == 1, facts.ending == 2, facts.ending == 3, facts.ending == 4,
+            level == 1, level == 2, level == 3,
+            is_row,
+            has_math,
+            block.kind == CODE,
+            block.kind == MENU,
+            block.hidden,
+            facts.is_title,
+            facts.is_first,
+            <double>i / self.count,
+            facts.before.prose / page.prose,
+            kin.block_prose / page.prose,
+            self.has_title * ((i > self.title_at) - (i < self.title_at)),
+            with_title.inside.prose / page.prose,
+            with_peak.inside.prose / page.prose,
+            page.plain / page.size,
+        ]
+        _write(row, counts, BLOCK_COUNTS, shares, BLOCK_SHARES)
+
+    cdef double prose_since_title(self, int i) noexcept:
+        return max(self.facts[i].before.prose - self.facts[self.title_at].before.prose, 0)
+
+    cdef word_keys(self):
+        keys = np.empty(len(self.bags) + sum(map(len, self.bags)), np.int64)
+        cdef int64_t[::1] view = keys
+        cdef int64_t* end = &view[0]
+        cdef int number
+        for number, bag in enumerate(self.bags):
+            end = words.add_keys(bag, IN_TEXT * (number >= self.label_count), end)
+        return keys[: end - &view[0]]
+
+
+cdef void _write(float* row, double* counts, int count, double* shares, int share_count) noexcept:
+    cdef int i
+    for i in range(count):
+        row[i] = log1pf(counts[i]) / 4 if counts[i] else 0
+    for i in range(share_count):
+        row[count + i] = shares[i]
+
+
+cdef inline Amounts _plus(Amounts* one, Amounts* other, double factor) noexcept:
+    cdef Amounts total
+    cdef size_t i
+    for i in range(sizeof(Amounts) // sizeof(double)):
+        (<double*>&total)[i] = (<double*>one)[i] + factor * (<double*>other)[i]
+    return total
+
+
+cdef int _ending(str text) except -1:
+    """1 for a sentence's end, 2 for a colon, 3 for an ellipsis, 4 for an arrow, and else 0."""
+    cdef Py_UCS4 last = text[-1] if text else " "
+    if last == "…" or (last in ".]" and text.endswith(("..", "…]"))):
+        return 3
+    return 1 if last in '.!?。！？"”।؟' else 2 if last in ":：" else 4 if last in "»›>→" else 0
+
+
+cdef int _heading_level(str label) except -1:
+    cdef Py_ssize_t i, last = len(label) - 1
+    for i in range(last):
+        if label[i] == "h" and "1" <= label[i + 1] <= "6":
+            if (i == 0 or label[i - 1] == " ") and (i + 1 == last or label[i + 2] == " "):
+                return min(ord(label[i + 1]) - ord("0"), 3)
+    return 0

@@ -1,0 +1,77 @@
+"""A block's text as a reader sees it."""
+
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+
+from transforms.html import marks
+
+cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, SEAM = marks.SEAM, GAP = marks.GAP
+cdef Py_UCS4 MATH = marks.MATH, LITERAL = marks.LITERAL, SCRIPT_END = marks.SCRIPT_END
+
+
+def flow(str text not None):
+    cdef bytearray memory = bytearray(2 * len(text) * sizeof(Py_UCS4))
+    cdef Py_UCS4* out = <Py_UCS4*><char*>memory
+    cdef Py_UCS4 character, before = 0
+    cdef Py_ssize_t i, length = 0, last = 0  # where `before` stands in the text
+    cdef bint space = False, seam = False, gap = False, has_cells = False, has_breaks = False
+    for i, character in enumerate(text):
+        if not "!" <= character <= "~":
+            if character == " " or character.isspace():
+                space = True
+                continue
+            if character == SEAM or character == GAP:
+                seam, gap = True, gap or character == GAP
+                continue
+            if _is_unprinted(character):
+                continue
+            has_cells |= character == CELL
+            has_breaks |= character == BREAK
+        if space:
+            space = not (_is_unspaced(before) and _is_unspaced(character) and _wraps(text, last, i))
+        elif before == MATH == character:
+            space = True
+        elif seam:
+            space = _would_make_a_false_word(before, character, gap)
+        if space and length:
+            out[length], length = " ", length + 1
+        out[length], length = character, length + 1
+        before, last, space, seam, gap = character, i, False, False, False
+    text = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, length)
+    if has_cells:
+        cells = [cell.strip() for cell in text.split(marks.CELL)]
+        return "\t".join(cells).rstrip() if len(cells) - cells.count("") > 1 else "".join(cells)
+    if has_breaks:
+        return "\n".join(filter(None, [line.strip() for line in text.split(marks.BREAK)]))
+    return text
+
+
+cdef bint _wraps(str text, Py_ssize_t before, Py_ssize_t after) except -1:
+    """Whether only the end of a line in the source stands between two characters."""
+    between = text[before + 1 : after]
+    return between.startswith(("\n", " \n")) and between.isspace()
+
+
+cdef bint _would_make_a_false_word(Py_UCS4 before, Py_UCS4 after, bint is_gap) noexcept:
+    """Where two elements touch with these characters."""
+    if not after.isalnum() or _is_unspaced(before) or _is_unspaced(after):
+        return False
+    if is_gap:
+        return before.isalnum() or before in ".,:;!?)"
+    if before.islower():
+        return after.isupper() or after.isdigit()
+    return (before.isdigit() or before in ":!?") and after.isupper()
+
+
+cdef inline bint _is_unspaced(Py_UCS4 c) noexcept:
+    """Of a script that puts no space between words."""
+    return c >= 0x0E00 and (
+        c <= 0x0EFF
+        or 0x3000 <= c <= 0x30FF
+        or 0x3400 <= c <= 0x9FFF
+        or 0xF900 <= c <= 0xFAFF
+        or 0xFF00 <= c <= 0xFFEF
+    )
+
+
+cdef inline bint _is_unprinted(Py_UCS4 c) noexcept:
+    return c < 0x20 or 0x7F <= c <= 0x9F or c in "\xad\u200b\ufeff" or LITERAL <= c <= SCRIPT_END

@@ -1,0 +1,28 @@
+cimport cython
+
+cpdef enum:
+    TEXT, CODE, MENU
+
+
+@cython.final
+@cython.no_gc
+cdef class Block:
+    cdef public str text, label
+    cdef public int kind, linked, emphasised, images
+    cdef public bint hidden
+
+
+@cython.final
+@cython.no_gc
+cdef class Box:
+    cdef readonly str label
+    cdef readonly int start, end
+
+
+@cython.final
+cdef class Page:
+    cdef public str title
+    cdef public list blocks, boxes, scripts, literals
+
+    cpdef close(self, str label, int start)
+    cdef join_row(self, list cells)

@@ -1,0 +1,11 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def split(
+    text: str, kinds: NDArray[Any], joins: NDArray[Any], hashes: NDArray[Any], alone: int
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The starts, lengths, kinds and hashes of the words, from those three of each character.
+
+    A character of kind 0 parts words, and one of kind `alone` or above is a word by itself.
+    """
