@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Annotated, Any
 
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ from benchmarks.measure import Cost, measure
 from benchmarks.workbench import BIN, Workbench
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
+PAIRS = 3
 
 
 def beside(ours: Cost, peer: Cost) -> Iterator[str]:
@@ -51,9 +53,14 @@ def mixed(bench: Workbench) -> Iterator[str]:
 
 
 def workers(bench: Workbench) -> Iterator[str]:
+    """A single pair of such short runs varies by more than most changes do."""
     for name, source in (("eight files", bench.mixed()), ("one file", bench.mixed_in_one_file())):
-        one, two = (bench.ours("workers", source, workers=count) for count in (1, 2))
-        yield f"{name}: one worker {one}; two {two}; {one.wall_s / two.wall_s:.2f} times as fast"
+        gains = []
+        for _ in range(PAIRS):
+            one, two = (bench.ours("workers", source, workers=count) for count in (1, 2))
+            gains.append(one.wall_s / two.wall_s)
+            yield f"{name}: one worker {one}; two {two}; {gains[-1]:.2f} times as fast"
+        yield f"{name}: median {median(gains):.2f}"
 
 
 def refilter(bench: Workbench) -> Iterator[str]:
