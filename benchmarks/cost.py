@@ -15,7 +15,7 @@ from benchmarks.measure import Cost, measure
 from benchmarks.workbench import BIN, Workbench
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
-PAIRS = 3
+PAIRS = 5
 
 
 def beside(ours: Cost, peer: Cost) -> Iterator[str]:

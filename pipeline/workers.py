@@ -74,7 +74,12 @@ class Workers:
         self._lock = threading.Lock()
         self._is_stopped = False
         self._processes: set[Process] = set()
-        self._idle = [self._start() for _ in range(size or 0)]
+        self._idle: list[Process] = []
+
+    def start(self, count: int) -> None:
+        """Sees that so many processes exist, ahead of the units that would start them."""
+        with self._lock:
+            self._idle += [self._start() for _ in range(count - len(self._processes))]
 
     def submit(self, function: Callable[[Any], Iterable[Any]], element: Any) -> Future[list[Any]]:
         return self._threads.submit(self._run, function, element)

@@ -21,11 +21,15 @@ class Direct(Backend):
             raise UserError(f"in place of {flag}, use --workers, before the `--`")
 
     def run(self, build: Build, watch: Watch) -> None:
-        with team_of(self.workers or available_cores()) as team:
-            workers = workers_of(team)  # they start up while this process imports Beam
+        size = self.workers or available_cores()
+        with team_of(size) as team:
+            workers = workers_of(team)
             workers.progress = watch.progress
+            # They start up while this process gets Beam ready, and leave it a core for that.
+            workers.start(min(size, available_cores() - 1))
             # Named outright, since `DirectRunner` would first try to download Prism.
             pipeline = import_beam().Pipeline("FnApiRunner", self.options())
+            workers.start(size)
             build(pipeline)
             try:
                 with _muted("apache_beam"):  # it would log a unit's failure, with the traceback
