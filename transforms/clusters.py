@@ -2,8 +2,8 @@
 
 Each round of contraction renames every vertex to the least of itself and its neighbours, in a
 scrambled order, and drops the edges that become loops. Cliques vanish in one round, stars in two,
-and chains shrink by a constant share. One node solves what is left, so the result is exact after
-any number of rounds.
+and chains shrink by a constant share. The rounds grow with the input, so that what they leave does
+not: one node finishes that, which makes the result exact after any number of rounds.
 """
 
 from math import ceil, log
@@ -16,6 +16,8 @@ from transforms.hashing import mix
 
 ONE_NODE_BYTES = 2**30
 """The edges from this much input fit on one node without contraction."""
+SHRINK = 0.6
+"""The share of its edges that a long chain keeps in a round. Trees and meshes go faster."""
 
 
 def send_edges(node: Node, a: Refs, b: Refs) -> None:
@@ -25,7 +27,7 @@ def send_edges(node: Node, a: Refs, b: Refs) -> None:
 
 def cluster_steps(input_bytes: int) -> list[Step]:
     """After these, the channel `members` holds `ref` and `cluster` at the home of each vertex."""
-    rounds = ceil(log(max(input_bytes / ONE_NODE_BYTES, 1), 4))
+    rounds = ceil(log(max(input_bytes / ONE_NODE_BYTES, 1), 1 / SHRINK))
     return [enrol, *[rename_sources, rename_targets] * rounds, gather, solve, settle]
 
 

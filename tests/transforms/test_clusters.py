@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from transforms.clusters import ONE_NODE_BYTES, cluster_steps, gather, send_edges
+from transforms.clusters import ONE_NODE_BYTES, SHRINK, cluster_steps, gather, send_edges
 
 VERTICES = 30
 
@@ -31,7 +31,7 @@ def test_components_are_exact_for_any_nodes_and_rounds(run_steps, edges, nodes, 
         joined = edge.union(*(group for group in expected if group & edge))
         expected = [group for group in expected if not group & edge] + [joined]
 
-    steps = [starter(edges), *cluster_steps(ONE_NODE_BYTES * 4**rounds)]
+    steps = [starter(edges), *cluster_steps(int(ONE_NODE_BYTES / SHRINK**rounds))]
     found = {}
     for node in run_steps(steps, pa.table({"x": range(VERTICES)}), nodes):
         for row in node.received("members").to_pylist():
@@ -43,7 +43,7 @@ def test_components_are_exact_for_any_nodes_and_rounds(run_steps, edges, nodes, 
 def test_no_short_chain_comes_apart_in_any_order_of_its_vertices(run_steps, rounds):
     chains = np.random.default_rng(0).permutation(3000).reshape(-1, 6).tolist()
     edges = [edge for chain in chains for edge in pairwise(chain)]
-    steps = [starter(edges), *cluster_steps(ONE_NODE_BYTES * 4**rounds)]
+    steps = [starter(edges), *cluster_steps(int(ONE_NODE_BYTES / SHRINK**rounds))]
     found = {}
     for node in run_steps(steps, pa.table({"x": range(3000)}), 3):
         for row in node.received("members").to_pylist():
@@ -51,10 +51,22 @@ def test_no_short_chain_comes_apart_in_any_order_of_its_vertices(run_steps, roun
     assert sorted(map(sorted, found.values())) == sorted(map(sorted, chains))
 
 
-def test_contraction_leaves_one_node_little_to_do(run_steps):
-    star = [(0, leaf) for leaf in range(1, 3000)]
-    chain = [(vertex, vertex + 1) for vertex in range(3000, 6000)]
-    steps = cluster_steps(ONE_NODE_BYTES * 4**9)
-    steps = [starter(star + chain), *steps[: steps.index(gather) + 1]]
-    first, *_ = run_steps(steps, pa.table({"x": range(6001)}), 4)
-    assert len(first.received("edges")) < len(chain) / 20
+def shapes(count):
+    draw, side = np.random.default_rng(0), 50
+    return {
+        "star": [(0, vertex) for vertex in range(1, count)],
+        "chain": list(pairwise(range(count))),
+        "tree": [(vertex, draw.integers(vertex)) for vertex in range(1, count)],
+        "mesh": [(v - by, v) for v in range(count) for by in (1, side) if v >= by],
+        "random": draw.integers(count, size=(2 * count, 2)).tolist(),
+    }
+
+
+@pytest.mark.parametrize("shape", shapes(2))
+@pytest.mark.parametrize("times", [16, 128])
+def test_the_last_node_has_no_more_to_do_in_a_larger_job(run_steps, shape, times):
+    edges = shapes(count := 100 * times)[shape]
+    steps = cluster_steps(ONE_NODE_BYTES * times)
+    steps = [starter(edges), *steps[: steps.index(gather) + 1]]
+    first, *_ = run_steps(steps, pa.table({"x": range(count)}), 4)
+    assert len(first.received("edges")) <= len(edges) / times
