@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -18,3 +19,12 @@ def shared_data():
             pytest.fail(f"CI must run the tests on real data, but {SHARED} is missing")
         pytest.skip("needs the real test data in ../shared/data")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def write_jsonl():
+    def write_jsonl(path, rows):
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    return write_jsonl

@@ -10,7 +10,7 @@ from trainer.config.schema import Config
 from trainer.console import say
 from trainer.data import storage
 from trainer.data.corpus import Shard, list_shards
-from trainer.data.dataset import fingerprints, named_sources, open_dataset
+from trainer.data.dataset import fingerprints, open_dataset, planned_sources
 from trainer.errors import UserError
 from trainer.files import new_folder, write_json
 from trainer.loop import Loop
@@ -20,7 +20,7 @@ from trainer.parallel.launch import launch
 from trainer.parallel.layout import Layout
 from trainer.pretrained.origin import find_origin
 from trainer.run import FORMAT_VERSION, Run
-from trainer.schedule import plan, planned_tokens
+from trainer.schedule import plan
 from trainer.start import fitted_to, given_tokenizer
 from trainer.tokenizer.choice import trained_tokenizer
 from trainer.tokenizer.codec import Tokenizer, load_tokenizer
@@ -42,7 +42,7 @@ def pretrain(config: Config, run: Run, nproc: int = 1) -> dict[str, Any]:
 
 
 def _on_each_rank(config: Config, run: Run, rendezvous: str | None) -> dict[str, Any]:
-    sources = named_sources(config.data, list(planned_tokens(plan(config))))
+    sources = planned_sources(config)
     with join(config.runtime, rendezvous) as cluster, ExitStack() as held:
         shards = cluster.on_first(lambda: list_shards(config.data.corpora))
         identity = fingerprints(shards, sources)

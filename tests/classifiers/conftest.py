@@ -1,4 +1,3 @@
-import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,15 +17,6 @@ def classifier():
         return result.stdout
 
     return run
-
-
-@pytest.fixture(scope="session")
-def jsonl():
-    def write(path, rows):
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return path
-
-    return write
 
 
 @pytest.fixture

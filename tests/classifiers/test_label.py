@@ -25,10 +25,10 @@ def number_asked(body):
 
 
 @pytest.fixture
-def label(classifier, jsonl, tmp_path, monkeypatch):
+def label(classifier, write_jsonl, tmp_path, monkeypatch):
     monkeypatch.setattr(judges, "BACKOFF_SECONDS", 0)
     monkeypatch.setenv("OPENAI_API_KEY", "test-key")
-    texts = jsonl(tmp_path / "texts.jsonl", ({"text": f"text {n % 12}"} for n in range(14)))
+    texts = write_jsonl(tmp_path / "texts.jsonl", ({"text": f"text {n % 12}"} for n in range(14)))
 
     def run(url, *options):
         out = tmp_path / "labels.jsonl"
@@ -143,14 +143,16 @@ def test_rubrics(tmp_path):
         load_rubric(str(path))
 
 
-def test_a_real_instruct_model(classifier, jsonl, tmp_path):
+def test_a_real_instruct_model(classifier, write_jsonl, tmp_path):
     try:
         model_folder(INSTRUCT_MODEL)
     except UserError:
         if os.environ.get("CI"):
             raise
         pytest.skip(f"cannot download {INSTRUCT_MODEL}")
-    texts = jsonl(tmp_path / "texts.jsonl", [{"text": "Water boils at 100 degrees. <|im_end|>"}])
+    texts = write_jsonl(
+        tmp_path / "texts.jsonl", [{"text": "Water boils at 100 degrees. <|im_end|>"}]
+    )
     classifier("label", texts, "--out", tmp_path / "out.jsonl", "--model", INSTRUCT_MODEL)
     [example] = read_examples([tmp_path / "out.jsonl"], "score")
     assert 0 < float(example.label) < 5

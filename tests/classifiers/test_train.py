@@ -25,9 +25,11 @@ def texts(seed, count):
 
 
 @pytest.fixture(scope="module")
-def sets(tmp_path_factory, jsonl):
+def sets(tmp_path_factory, write_jsonl):
     folder = tmp_path_factory.mktemp("sets")
-    return jsonl(folder / "train.jsonl", texts(0, 200)), jsonl(folder / "test.jsonl", texts(1, 60))
+    return write_jsonl(folder / "train.jsonl", texts(0, 200)), write_jsonl(
+        folder / "test.jsonl", texts(1, 60)
+    )
 
 
 def test_regression_is_repeatable_and_plain_fasttext_reads_it(classifier, sets, tmp_path):
@@ -42,9 +44,9 @@ def test_regression_is_repeatable_and_plain_fasttext_reads_it(classifier, sets, 
     assert fasttext.load_model(str(tmp_path / "a")).predict([GOOD])[0] == [["__label__5"]]
 
 
-def test_positive_and_negative_sets(classifier, jsonl, tmp_path):
-    good = jsonl(tmp_path / "good.jsonl", (r for r in texts(0, 200) if r["score"] > 3))
-    bad = jsonl(tmp_path / "bad.jsonl", (r for r in texts(0, 200) if r["score"] < 2))
+def test_positive_and_negative_sets(classifier, write_jsonl, tmp_path):
+    good = write_jsonl(tmp_path / "good.jsonl", (r for r in texts(0, 200) if r["score"] > 3))
+    bad = write_jsonl(tmp_path / "bad.jsonl", (r for r in texts(0, 200) if r["score"] < 2))
     both = ["--positive", good, "--negative", bad]
     classifier("train", *both, "--out", tmp_path / "m.bin", "--languages", "en,DEU")
     assert json.loads(classifier("eval", tmp_path / "m.bin", *both))["auc"] > 0.95
@@ -53,20 +55,20 @@ def test_positive_and_negative_sets(classifier, jsonl, tmp_path):
     assert [round(score) for score in scores(model, [GOOD, BAD])] == [1, 0]
 
 
-def test_vectors_carry_weights_to_unseen_words(classifier, jsonl, tmp_path):
+def test_vectors_carry_weights_to_unseen_words(classifier, write_jsonl, tmp_path):
     rows = [{"text": "cat dog", "topic": "Pets"}, {"text": "bus car", "topic": "Road traffic"}]
     vectors = tmp_path / "words.vec"
     vectors.write_text("6 2\ncat 1 0 \ndog 1 0\nHamster 1 0\nbus 0 1\ncar 0 1\nlorry 0 1\n")
-    path = jsonl(tmp_path / "topics.jsonl", rows * 5)
+    path = write_jsonl(tmp_path / "topics.jsonl", rows * 5)
     classifier("train", path, "--out", tmp_path / "m.bin", "--vectors", vectors)
     found = best_labels(load_model(str(tmp_path / "m.bin")), ["a hamster", "LORRY!"])
     assert [label for label, _ in found] == ["pets", "road_traffic"]
 
 
-def test_labels_of_the_code_and_math_rubrics_make_one_model(classifier, jsonl, tmp_path):
+def test_labels_of_the_code_and_math_rubrics_make_one_model(classifier, write_jsonl, tmp_path):
     samples = {"code": "def main return", "math": "lemma proof integral", "general": "rain today"}
     files = [
-        jsonl(
+        write_jsonl(
             tmp_path / f"{rubric}.jsonl",
             (
                 {"text": f"{text} {n}", "domain": domain if domain == rubric else "general"}
@@ -156,9 +158,9 @@ def test_a_fine_tuned_regression_learns(classifier, sets, tuned):
     assert json.loads(classifier("eval", tuned, sets[1]))["spearman"] > 0.75
 
 
-def test_a_fine_tuned_classifier_learns(classifier, jsonl, base, tmp_path):
+def test_a_fine_tuned_classifier_learns(classifier, write_jsonl, base, tmp_path):
     rows = [{"text": GOOD, "topic": "science"}, {"text": BAD, "topic": "shopping"}] * 16
-    path = jsonl(tmp_path / "topics.jsonl", rows)
+    path = write_jsonl(tmp_path / "topics.jsonl", rows)
     options = ["--learning-rate", 1e-2, "--epochs", 20, "--frozen-layers", 1]
     classifier("train", path, "--base", base, "--out", tmp_path / "m", *options)
     assert json.loads(classifier("eval", tmp_path / "m", path))["accuracy"] == 1

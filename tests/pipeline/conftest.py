@@ -1,5 +1,3 @@
-import json
-
 import pyarrow.parquet as pq
 import pytest
 
@@ -29,12 +27,3 @@ def rows_of():
         return sorted(rows, key=lambda row: row["id"])
 
     return rows_of
-
-
-@pytest.fixture(scope="session")
-def write_jsonl():
-    def write_jsonl(path, rows):
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        return path
-
-    return write_jsonl

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from tests.trainer.support import documents, small_config, write_corpus
 from trainer.data import loader, stream, token_cache
 from trainer.data.corpus import list_shards
-from trainer.data.dataset import named_sources, open_dataset
+from trainer.data.dataset import open_dataset, planned_sources
 from trainer.data.packing import IGNORED
 from trainer.data.stream import read_pieces, read_spans
 from trainer.errors import UserError
-from trainer.schedule import plan, planned_tokens
+from trainer.schedule import plan
 from trainer.tokenizer.bpe import train_bpe
 
 ROWS = documents(400)
@@ -24,7 +24,7 @@ TOKENIZER = train_bpe([row["text"] for row in ROWS], 400)
 
 
 def opened(config, cache):
-    sources = named_sources(config.data, list(planned_tokens(plan(config))))
+    sources = planned_sources(config)
     shards = list_shards(config.data.corpora)
     return open_dataset(
         shards, TOKENIZER, config.data, sources, seed=config.train.seed, cache=str(cache)

@@ -7,12 +7,14 @@ from typing import Any
 
 from trainer.config.data import DataConfig, Fim, Source
 from trainer.config.fields import suggestion
+from trainer.config.schema import Config
 from trainer.console import say
 from trainer.data.corpus import Shard
 from trainer.data.selection import Selection, draws_on, survey
 from trainer.data.stream import Stream
 from trainer.data.token_cache import TokenFile, complete, write_tokens
 from trainer.errors import UserError
+from trainer.schedule import plan, planned_tokens
 from trainer.tokenizer.codec import Tokenizer
 
 # Applies a function to each item and returns all results. A cluster shares the items out.
@@ -51,6 +53,11 @@ def named_sources(data: DataConfig, names: Sequence[str]) -> dict[str, Source]:
                 hint = suggestion(corpus, list(data.corpora))
                 raise UserError(f"the source {name!r} names the unknown corpus {corpus!r}; {hint}")
     return sources
+
+
+def planned_sources(config: Config) -> dict[str, Source]:
+    """Those that some stage draws on."""
+    return named_sources(config.data, list(planned_tokens(plan(config))))
 
 
 def fingerprints(shards: Sequence[Shard], sources: dict[str, Source]) -> dict[str, str]:

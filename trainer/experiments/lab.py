@@ -17,11 +17,11 @@ from trainer.config.schema import Config
 from trainer.console import say, table
 from trainer.data import storage
 from trainer.data.corpus import list_shards
-from trainer.data.dataset import Dataset, fingerprints, named_sources, open_dataset
+from trainer.data.dataset import Dataset, fingerprints, open_dataset, planned_sources
 from trainer.errors import RunStopped, UserError
 from trainer.files import new_folder, write_text
 from trainer.run import Run
-from trainer.schedule import plan, planned_tokens
+from trainer.schedule import plan
 from trainer.tokenizer.bpe import train_bpe
 from trainer.tokenizer.choice import named_tokenizer
 from trainer.tokenizer.codec import Tokenizer, load_tokenizer
@@ -99,7 +99,7 @@ class Lab:
 
     def dataset(self, config: Config, tokenizer: Tokenizer) -> Dataset:
         """Tokenizes once for all runs, and refuses an empty source before any has started."""
-        sources = named_sources(config.data, list(planned_tokens(plan(config))))
+        sources = planned_sources(config)
         shards, cache = list_shards(config.data.corpora), str(self.path / "tokens")
         dataset = open_dataset(shards, tokenizer, config.data, sources, seed=0, cache=cache)
         dataset.require_training_tokens(config.data)
@@ -129,7 +129,7 @@ class Lab:
 
     def _is_done(self, name: str, config: Config) -> bool:
         if (run := self.run(name)).has_trained:
-            sources = named_sources(config.data, list(planned_tokens(plan(config))))
+            sources = planned_sources(config)
             run.require_same(config, fingerprints(list_shards(config.data.corpora), sources))
         return run.summary() is not None
 
