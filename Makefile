@@ -13,7 +13,8 @@ setup: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt \
-		--reinstall-package crawlmill --editable '.[train,classifiers,s3,dev]'
+		--build-constraint constraints.txt --reinstall-package crawlmill \
+		--editable '.[train,classifiers,s3,dev]'
 	touch $@
 
 demo: setup
