@@ -76,7 +76,7 @@ def submit(
             if finished := finished_phases(job):
                 runner.say(f"Reusing the finished {' and '.join(finished)} work")
             with _failing_as(JobFailed):
-                return _run(job, runner)
+                return _run(job, runner, finished)
 
 
 @contextmanager
@@ -88,23 +88,25 @@ def _failing_as(kind: type[Exception]) -> Iterator[None]:
         raise (JobFailed if is_full else kind)(storage.explain(error)) from None
 
 
-def _run(job: Job, runner: Runner) -> Manifest | None:
+def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
     run = Run.create(job, runner.backend.is_distributed)
     with (
         run.journal.kept(runner.name, run.phases),
         runner.scratch(f"{job.out}/work/scratch") as scratch,
     ):
-        runner.run(partial(_build, replace(job, scratch=scratch), run), run)
+        for name in (name for phase in finished for name in run.phases[phase]):
+            run.journal.record_plan(name, ())
+        runner.run(partial(_build, replace(job, scratch=scratch), run, finished), run)
     if not runner.backend.waits:
         return None
     _remove_stale_work(job)
     return require_manifest(job.out)
 
 
-def _build(job: Job, run: Run, pipeline: Any) -> None:
+def _build(job: Job, run: Run, finished: list[str], pipeline: Any) -> None:
     from pipeline.graph import Curate
 
-    _ = pipeline | Curate(job, run)
+    _ = pipeline | Curate(job, run, finished)
 
 
 def _check_folder(out: str, manifest: Manifest | None, inputs: Inputs) -> None:

@@ -1,6 +1,6 @@
 """The job as Beam transforms. It is one graph, the same on every runner."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, as_completed
 from functools import partial
 from typing import Any
@@ -22,11 +22,14 @@ next planner. So the graph is one chain, of which a cluster runs one link at a t
 
 
 class Curate(beam.PTransform):
-    """Runs a whole job. Its output is empty, and complete once the manifest is written."""
+    """Runs a job's phases, less the `finished` ones, whose steps would cost time even when empty.
 
-    def __init__(self, job: Job, run: Run) -> None:
+    Its output is empty, and complete once the manifest is written.
+    """
+
+    def __init__(self, job: Job, run: Run, finished: Collection[str] = ()) -> None:
         super().__init__()
-        self._phases = phases(job)
+        self._phases = {name: own for name, own in phases(job).items() if name not in finished}
         self._run = run
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:

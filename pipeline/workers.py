@@ -79,7 +79,7 @@ class Workers:
     def start(self, count: int) -> None:
         """Sees that so many processes exist, ahead of the units that would start them."""
         with self._lock:
-            self._idle += [self._start() for _ in range(count - len(self._processes))]
+            self._idle[:0] = [self._start() for _ in range(count - len(self._processes))]
 
     def submit(self, function: Callable[[Any], Iterable[Any]], element: Any) -> Future[list[Any]]:
         return self._threads.submit(self._run, function, element)

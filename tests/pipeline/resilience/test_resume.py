@@ -15,7 +15,10 @@ from pipeline.curate import curate
 from pipeline.inputs import find_inputs
 from pipeline.job import Job
 from pipeline.recipe import Recipe
+from pipeline.recipe_files import load_recipe
 from pipeline.run import Run
+from pipeline.runners import Runner
+from pipeline.runners.base import import_beam
 from pipeline.status import status
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
@@ -70,6 +73,23 @@ def test_a_job_survives_one_blow_after_another(units, undisturbed, tmp_path):
 @pytest.fixture
 def job(units, tmp_path):
     return Job.create(find_inputs([str(units)]), str(tmp_path), Recipe())
+
+
+def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path, monkeypatch):
+    curate([units], tmp_path)
+    labels = []
+
+    def fail(self, build, run):
+        build(pipeline := import_beam().Pipeline("FnApiRunner"))
+        labels.extend(pipeline.applied_labels)
+        raise JobFailed("stopped")
+
+    monkeypatch.setattr(Runner, "run", fail)
+    with pytest.raises(JobFailed):
+        curate([units], tmp_path, load_recipe("default", ["quality.min_score=1"]))
+    assert {"Curate/Extract", "Curate/Dedup", "Curate/Refine"} & set(labels) == {"Curate/Refine"}
+    report = status(str(tmp_path))
+    assert "minhash       done" in report and "refine        waiting" in report
 
 
 def test_a_run_stops_once_another_has_taken_its_folder(job):
