@@ -16,6 +16,7 @@ from benchmarks.workbench import BIN, Workbench
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
 PAIRS = 5
+"""For a ratio of two short runs of ours, which varies by a tenth from pair to pair."""
 
 
 def beside(ours: Cost, peer: Cost) -> Iterator[str]:
@@ -53,7 +54,6 @@ def mixed(bench: Workbench) -> Iterator[str]:
 
 
 def workers(bench: Workbench) -> Iterator[str]:
-    """A single pair of such short runs varies by more than most changes do."""
     for name, source in (("eight files", bench.mixed()), ("one file", bench.mixed_in_one_file())):
         gains = []
         for _ in range(PAIRS):
@@ -64,10 +64,14 @@ def workers(bench: Workbench) -> Iterator[str]:
 
 
 def refilter(bench: Workbench) -> Iterator[str]:
-    first, out = bench.ours("refilter", bench.mixed()), bench.folder / "out-refilter"
+    out, shares = bench.folder / "out-refilter", []
     command = [BIN / "crawlmill", "curate", bench.mixed(), "--out", out, "--workers", 2]
-    again = measure([*command, "--set", "quality.min_score=1"], out.with_suffix(".log"))
-    yield f"first run {first}; new threshold {again}; {again.wall_s / first.wall_s:.2f} of the time"
+    for _ in range(PAIRS):
+        first = bench.ours("refilter", bench.mixed())
+        again = measure([*command, "--set", "quality.min_score=1"], out.with_suffix(".log"))
+        shares.append(again.wall_s / first.wall_s)
+        yield f"first run {first}; new threshold {again}; {shares[-1]:.2f} of the time"
+    yield f"median {median(shares):.2f}"
 
 
 def dedup(bench: Workbench) -> Iterator[str]:

@@ -59,7 +59,7 @@ cdef class _Survey:
     cdef list blocks, texts, bags
     cdef int count, label_count, title_at, peak, best
     cdef bint has_title
-    cdef object by_block, by_box, sizes
+    cdef object by_block, by_box
     cdef int[:] box, block_label, opening, level, parent, start, end, box_label
     cdef bytearray block_memory, box_memory, kin_memory
     cdef BlockFacts* facts
