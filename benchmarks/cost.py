@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
@@ -15,12 +16,17 @@ from benchmarks.measure import Cost, measure
 from benchmarks.workbench import BIN, Workbench
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
-PAIRS = 5
-"""For a ratio of two short runs of ours, which varies by a tenth from pair to pair."""
+REPEATS = 5
+"""Our runs are short, and differ by a tenth on a shared machine."""
 
 
-def beside(ours: Cost, peer: Cost) -> Iterator[str]:
-    yield f"crawlmill: {ours}"
+def beside(run_ours: Callable[[], Cost], run_peer: Callable[[], Cost]) -> Iterator[str]:
+    """The peer's one long run stands between our short ones, of which the median counts."""
+    runs = [run_ours() for _ in range(REPEATS // 2)]
+    peer = run_peer()
+    runs = sorted([*runs, *(run_ours() for _ in range(REPEATS - len(runs)))])
+    ours = runs[REPEATS // 2]
+    yield f"crawlmill: {ours}; from {runs[0].cpu_s:.1f} to {runs[-1].cpu_s:.1f} CPU s"
     yield f"datatrove: {peer}"
     yield f"ratio: CPU {peer.cpu_s / ours.cpu_s:.1f}, wall {peer.wall_s / ours.wall_s:.1f}"
 
@@ -44,19 +50,21 @@ def profile(bench: Workbench, name: str) -> Iterator[str]:
 
 
 def web(bench: Workbench) -> Iterator[str]:
-    yield from beside(bench.ours("web", bench.web()), bench.peer("fineweb", bench.web()))
+    crawl = bench.web()
+    yield from beside(partial(bench.ours, "web", crawl), partial(bench.peer, "fineweb", crawl))
     yield from profile(bench, "web")
 
 
 def mixed(bench: Workbench) -> Iterator[str]:
-    yield from beside(bench.ours("mixed", bench.mixed()), bench.peer("fineweb", bench.mixed()))
+    crawl = bench.mixed()
+    yield from beside(partial(bench.ours, "mixed", crawl), partial(bench.peer, "fineweb", crawl))
     yield from profile(bench, "mixed")
 
 
 def workers(bench: Workbench) -> Iterator[str]:
     for name, source in (("eight files", bench.mixed()), ("one file", bench.mixed_in_one_file())):
         gains = []
-        for _ in range(PAIRS):
+        for _ in range(REPEATS):
             one, two = (bench.ours("workers", source, workers=count) for count in (1, 2))
             gains.append(one.wall_s / two.wall_s)
             yield f"{name}: one worker {one}; two {two}; {gains[-1]:.2f} times as fast"
@@ -66,7 +74,7 @@ def workers(bench: Workbench) -> Iterator[str]:
 def refilter(bench: Workbench) -> Iterator[str]:
     out, shares = bench.folder / "out-refilter", []
     command = [BIN / "crawlmill", "curate", bench.mixed(), "--out", out, "--workers", 2]
-    for _ in range(PAIRS):
+    for _ in range(REPEATS):
         first = bench.ours("refilter", bench.mixed())
         again = measure([*command, "--set", "quality.min_score=1"], out.with_suffix(".log"))
         shares.append(again.wall_s / first.wall_s)
@@ -76,7 +84,9 @@ def refilter(bench: Workbench) -> Iterator[str]:
 
 def dedup(bench: Workbench) -> Iterator[str]:
     text = bench.mixed_as_text()
-    yield from beside(bench.ours("dedup", text, *DEDUP), bench.peer("minhash", text))
+    yield from beside(
+        partial(bench.ours, "dedup", text, *DEDUP), partial(bench.peer, "minhash", text)
+    )
     yield from profile(bench, "dedup")
 
 
