@@ -100,6 +100,7 @@ def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
     if not runner.backend.waits:
         return None
     _remove_stale_work(job)
+    storage.remove_drafts(job.out)  # of workers that died, and whose units were run again
     return require_manifest(job.out)
 
 

@@ -75,6 +75,18 @@ def job(units, tmp_path):
     return Job.create(find_inputs([str(units)]), str(tmp_path), Recipe())
 
 
+def test_a_draft_that_a_dying_worker_leaves_is_removed(units, tmp_path, monkeypatch):
+    run = Runner.run
+
+    def leave_a_draft(*arguments):
+        (tmp_path / "work" / f".000000.parquet.{'0' * 32}.tmp").touch()
+        run(*arguments)
+
+    monkeypatch.setattr(Runner, "run", leave_a_draft)
+    curate([units], tmp_path)
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
 def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path, monkeypatch):
     curate([units], tmp_path)
     labels = []
