@@ -82,8 +82,8 @@ def guarded(parser: Callable[..., Result], page: Html) -> Result | Removal:
 
 @cache
 def _statm(process: int) -> int:
-    """Kept open, since it is read for every page."""
-    return os.open(f"/proc/{process}/statm", os.O_RDONLY)
+    """Kept open, since it is read for every page. A forked `process` opens its own."""
+    return os.open("/proc/self/statm", os.O_RDONLY)
 
 
 def _limited(parser: Callable[..., Result], page: Html) -> Result | Removal:
