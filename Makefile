@@ -45,7 +45,7 @@ bench-gpu: setup
 	$(BIN)/python -m benchmarks.train_gpu
 
 docs: setup
-	$(BIN)/python -m pipeline.reference > docs/reference.md
+	$(BIN)/python -m pipeline.cli.reference > docs/reference.md
 
 constraints: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \

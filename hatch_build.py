@@ -40,7 +40,7 @@ def _compile(scratch: Path) -> Path:
         Extension(
             ".".join(source.with_suffix("").parts),
             [str(source)],
-            include_dirs=["transforms"],
+            include_dirs=["transforms/text"],
             extra_compile_args=FLAGS,
         )
         for source in sorted(Path("transforms").rglob("*.pyx"))

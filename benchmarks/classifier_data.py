@@ -20,11 +20,11 @@ from benchmarks.language import held_out, rows
 from classifiers.bag import EXCERPT_CHARS, bag_of_words
 from classifiers.examples import read_set
 from classifiers.files import model_folder
-from transforms.content import Content
 from transforms.document import Text
 from transforms.extract import Extract
+from transforms.lists.sites import host_and_path, suffix_list
 from transforms.plain_text import plain_content
-from transforms.sites import host_and_path, suffix_list
+from transforms.text.content import Content
 
 app = typer.Typer()
 

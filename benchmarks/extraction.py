@@ -24,7 +24,6 @@ with warnings.catch_warnings(action="ignore"):
 
 from benchmarks.extraction_examples import Example, examples, labelled_pages, site
 from benchmarks.extraction_scores import Record, read_pages, score
-from transforms.content import Content
 from transforms.extract import Extract
 from transforms.html.delimiters import Delimiters
 from transforms.html.model import MODEL_FILE, main_blocks
@@ -32,6 +31,7 @@ from transforms.html.network import Network
 from transforms.html.parse import parse
 from transforms.html.render import render
 from transforms.html.walk import cut
+from transforms.text.content import Content
 
 FOLDS = 5
 HEADER = "text/html; charset=utf-8"

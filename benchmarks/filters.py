@@ -24,11 +24,11 @@ from classifiers.evaluate import classification_report, regression_report
 from classifiers.rows import read_rows
 from pipeline.curate import curate
 from pipeline.runners import Runner
-from transforms.content import Content, Span
 from transforms.document import Document, Text
 from transforms.domain import Domain
 from transforms.personal.redact import find, redact_text
 from transforms.quality import Quality
+from transforms.text.content import Content, Span
 from transforms.topic import Topic
 
 app = typer.Typer()

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pipeline import storage
-from pipeline.manifest import listed_files, require_manifest
+from crawlmill import storage
+from pipeline.output.manifest import listed_files, require_manifest
+from pipeline.output.tables import read_table
 from pipeline.sample.crawl import write_sample
 from pipeline.sample.warc import gzipped, response
-from pipeline.tables import read_table
 
 CURATE = [sys.executable, "-m", "pipeline", "curate"]
 

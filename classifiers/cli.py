@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from classifiers.errors import UserError
 from classifiers.examples import Example, read_examples, read_set
+from crawlmill.errors import UserError
 
 app = typer.Typer(help="Label texts, and train and evaluate classifiers.", no_args_is_help=True)
 

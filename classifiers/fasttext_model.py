@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 
 LABEL_PREFIX = "__label__"
 

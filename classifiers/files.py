@@ -9,16 +9,17 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
 from urllib.parse import urlsplit
 
-from classifiers.errors import UserError
+from crawlmill import storage
+from crawlmill.errors import UserError
+from crawlmill.storage.names import public_name
 
 SHIPPED = Path(__file__).with_name("models")
-TIMEOUT_SECONDS = 60
+SCHEMES = ("gs", "http", "https", "s3")
 
 _HUB_NAME = re.compile(
     r"(?:hf://)?(?P<repo>\w[\w.-]*/[\w.-]+)(?:@(?P<revision>[\w.-]+))?(?:/(?P<file>.+))?"
@@ -27,34 +28,10 @@ _FILE_ENDING = re.compile(r"\.(bin|ftz|txt|gz|xz|zst|jsonl?|csv|parquet|vec)$", 
 _TRANSFORMER_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 
-@contextmanager
-def _open_http(url: str) -> Iterator[IO[bytes]]:
-    import requests
-
-    headers = {"Accept-Encoding": "identity"}
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        if not response.ok:
-            raise UserError(f"cannot download {public_name(url)}: HTTP {response.status_code}")
-        yield cast(IO[bytes], response.raw)
-
-
-OPENERS: dict[str, Callable[[str], AbstractContextManager[IO[bytes]]]] = {
-    "http": _open_http,
-    "https": _open_http,
-}
-"""By URL scheme, a function that opens such a URL. Other packages may add to it."""
-
 RESOLVED: dict[str, Path] = {}
 """What each name has stood for in this process, so that a job can send it to a cluster."""
 STAND_INS: dict[str, Path] = {}
 """On a cluster's worker, its copies of those."""
-
-
-def public_name(name: str) -> str:
-    """The name without what can hold credentials: a URL's user, password and query."""
-    if "://" not in name:
-        return name
-    return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", name)[0], count=1)
 
 
 def cache_folder() -> Path:
@@ -83,7 +60,7 @@ def _recorded(find: Callable[[str], Path]) -> Callable[[str], Path]:
 def local_path(name: str) -> Path:
     """The same as `model_file`, where a local folder will do too."""
     scheme, is_url, _ = name.partition("://")
-    if is_url and scheme.lower() in OPENERS:
+    if is_url and scheme.lower() in SCHEMES:
         return _download(name, cache_folder())
     if (path := Path(name).expanduser()).exists():
         return path.resolve()
@@ -126,15 +103,10 @@ def _download(url: str, folder: Path) -> Path:
     try:
         with made_once(target) as draft:
             if draft:
-                opener = OPENERS[url.partition("://")[0].lower()]
-                with opener(url) as source, draft.open("wb") as file:
+                with storage.open_read(storage.absolute(url)) as source, draft.open("wb") as file:
                     shutil.copyfileobj(source, file)
-    except UserError:
-        raise
-    except Exception as error:
-        # A client's own message repeats the URL, query and all.
-        cause = type(error).__name__ if shown != url else f"{type(error).__name__}: {error}"
-        raise UserError(f"cannot download {shown}: {cause}") from None
+    except OSError as error:
+        raise UserError(f"cannot download {storage.explain(error)}") from None
     return target
 
 
@@ -142,7 +114,7 @@ def _download(url: str, folder: Path) -> Path:
 def _on_hub(name: str) -> Iterator[re.Match[str]]:
     parts = _HUB_NAME.fullmatch(name)
     if "://" in name and not name.startswith("hf://"):
-        schemes = ", ".join(f"{scheme}://" for scheme in sorted([*OPENERS, "hf"]))
+        schemes = ", ".join(f"{scheme}://" for scheme in sorted([*SCHEMES, "hf"]))
         raise UserError(f"{public_name(name)}: a URL must start with one of {schemes}")
     is_path = not name.startswith("hf://") and (name.count("/") > 1 or _FILE_ENDING.search(name))
     if not parts or is_path:

@@ -5,7 +5,7 @@ from functools import cache
 
 import langcodes
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 
 UNDETERMINED = "und"
 

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 
 Row = dict[str, Any]
 

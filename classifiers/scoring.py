@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from classifiers import fasttext_model, transformer_model
-from classifiers.errors import UserError
 from classifiers.files import model_file, model_folder
+from crawlmill.errors import UserError
 
 
 class Model(Protocol):

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from classifiers import fasttext_model
-from classifiers.errors import UserError
 from classifiers.examples import Example
 from classifiers.files import SHIPPED
 from classifiers.language_id import identify, training_views
 from classifiers.languages import UNDETERMINED, language_code
 from classifiers.scoring import as_number
 from classifiers.train_fasttext import Hyperparameters
+from crawlmill.errors import UserError
 
 DOMAINS = ("general", "code", "math")
 MIN_LANGUAGE_SHARE = 0.1

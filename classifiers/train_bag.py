@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
-from classifiers.errors import UserError
 from classifiers.examples import Example
 from classifiers.fasttext_model import LABEL_PREFIX
 from classifiers.rows import text_lines
+from crawlmill.errors import UserError
 
 Matrix = NDArray[np.floating]
 

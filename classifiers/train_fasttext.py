@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from classifiers.errors import UserError
 from classifiers.examples import Example
 from classifiers.fasttext_model import LABEL_PREFIX, as_line
+from crawlmill.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from classifiers.errors import UserError
 from classifiers.examples import Example
 from classifiers.files import model_folder
 from classifiers.transformer_model import LANGUAGES_KEY, MAX_TOKENS, device, libraries, loading
+from crawlmill.errors import UserError
 
 WARMUP_SHARE = 0.1
 REPORTS = 20

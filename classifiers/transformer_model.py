@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 
 MAX_TOKENS = 512
 MAX_CHARS = 16 * MAX_TOKENS

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from classifiers.errors import JobFailed, UserError
-from pipeline import storage
-from pipeline.earlier import earlier_corpora, finished_phases, reusing
-from pipeline.inputs import Inputs, check_columns, find_inputs
-from pipeline.job import Job, job_path
-from pipeline.manifest import Manifest, listed_files, read_manifest, require_manifest
+from crawlmill import storage
+from crawlmill.errors import JobFailed, UserError
+from pipeline.engine.attempt import Attempt
+from pipeline.engine.earlier import earlier_corpora, finished_phases, reusing
+from pipeline.engine.job import Job, job_path
+from pipeline.inputs.files import Inputs, check_columns, find_inputs
+from pipeline.output.manifest import Manifest, listed_files, read_manifest, require_manifest
 from pipeline.recipe import Recipe
-from pipeline.run import Run
 from pipeline.runners import Runner
 
 
@@ -89,7 +89,7 @@ def _failing_as(kind: type[Exception]) -> Iterator[None]:
 
 
 def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
-    run = Run.create(job, runner.backend.is_distributed)
+    run = Attempt.create(job, runner.backend.is_distributed)
     with (
         run.journal.kept(runner.name, run.phases),
         runner.scratch(f"{job.out}/work/scratch") as scratch,
@@ -104,8 +104,8 @@ def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
     return require_manifest(job.out)
 
 
-def _build(job: Job, run: Run, finished: list[str], pipeline: Any) -> None:
-    from pipeline.graph import Curate
+def _build(job: Job, run: Attempt, finished: list[str], pipeline: Any) -> None:
+    from pipeline.engine.graph import Curate
 
     _ = pipeline | Curate(job, run, finished)
 

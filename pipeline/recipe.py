@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from pydantic import ByteSize, Field, InstanceOf, field_validator
 
-from pipeline.readers.tabular import Columns
+from pipeline.inputs.tabular import Columns
 from transforms.blocklist import Blocklist
+from transforms.corpus.exchange import CorpusStage
 from transforms.decontaminate import Decontaminate
 from transforms.dirty_words import DirtyWords
 from transforms.domain import Domain
-from transforms.exchange import CorpusStage
 from transforms.extract import Extract
 from transforms.heuristics import Heuristics
 from transforms.language import Language

@@ -12,7 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from pipeline.recipe import Recipe
 from transforms.stage import Filter, Screen, Stage
 

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from classifiers.scoring import load_model, scores
-from pipeline.cli import app
+from pipeline.cli.main import app
 from pipeline.curate import curate
 from pipeline.sample.crawl import write_sample
 from tests.trainer.support import metrics, rewound

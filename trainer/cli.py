@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from crawlmill.errors import UserError
 from trainer.command import (
     CONFIG_HELP,
     AsJson,
@@ -21,7 +22,6 @@ from trainer.command import (
     reporting,
     show,
 )
-from trainer.errors import UserError
 from trainer.experiments.cli import app as experiments_app
 from trainer.scaling.cli import app as scaling_app
 from trainer.tokenizer.cli import app as tokenizer_app

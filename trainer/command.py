@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from crawlmill.errors import UserError
 from trainer.console import inert, say
-from trainer.errors import RunStopped, UserError
+from trainer.errors import RunStopped
 
 _TRAIN_EXTRA = {"torch", "tokenizers", "safetensors", "tensorboard", "matplotlib"}
 

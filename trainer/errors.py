@@ -1,8 +1,4 @@
-"""The two ways in which a command ends without its result."""
-
-
-class UserError(Exception):
-    """A mistake in arguments, config or data. The message names the cause and the way out."""
+"""How a run ends early without being anyone's mistake."""
 
 
 class RunStopped(Exception):

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
 from trainer.config.model import ModelConfig
-from trainer.errors import UserError
 from trainer.files import new_folder, write_json
 from trainer.pretrained.origin import OwnModel
 from trainer.pretrained.weights import Weights, public_name, write_files

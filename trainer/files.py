@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 
 Row = TypeVar("Row", bound=BaseModel)
 Value = TypeVar("Value")

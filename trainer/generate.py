@@ -7,10 +7,10 @@ from itertools import takewhile
 import torch
 from torch import Tensor
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import RuntimeConfig
 from trainer.data import infilling
-from trainer.errors import UserError
 from trainer.model.attention import Cached
 from trainer.model.llama import Llama
 from trainer.parallel.cluster import pick_device, pick_dtype

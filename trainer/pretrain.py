@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
 from trainer.config.schema import Config
 from trainer.console import say
 from trainer.data import storage
 from trainer.data.corpus import Shard, list_shards
 from trainer.data.dataset import fingerprints, open_dataset, planned_sources
-from trainer.errors import UserError
 from trainer.files import new_folder, write_json
 from trainer.loop import Loop
 from trainer.parallel.cluster import Cluster, join, launched_ranks, pick_device

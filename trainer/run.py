@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from crawlmill.errors import UserError
 from trainer.config.schema import Config
-from trainer.errors import UserError
 from trainer.files import local_path, parse_versioned, write_json, write_text
 
 FORMAT_VERSION = 1

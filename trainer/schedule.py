@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from crawlmill.errors import UserError
 from trainer.config.model import RopeScaling
 from trainer.config.schema import Config
-from trainer.errors import UserError
 
 
 @dataclass(frozen=True)

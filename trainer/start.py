@@ -1,7 +1,7 @@
 """What a new run takes over from the model that `train.init_from` names."""
 
+from crawlmill.errors import UserError
 from trainer.config.schema import Config
-from trainer.errors import UserError
 from trainer.pretrained.origin import HubModel, Origin, find_origin
 from trainer.schedule import plan
 from trainer.tokenizer.choice import named_tokenizer

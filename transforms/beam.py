@@ -6,8 +6,8 @@ from typing import Any
 
 import apache_beam as beam
 
+from transforms.corpus.exchange import CorpusStage
 from transforms.document import Document
-from transforms.exchange import CorpusStage
 from transforms.stage import Filter
 
 

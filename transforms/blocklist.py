@@ -9,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, field_validator
 
-from transforms import domain_lists, totals
+from transforms.corpus import totals
+from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column, distinct
 from transforms.dirty_words import MAX_SHARE, MIN_DIFFERENT, dirty_share, dirty_word_files
 from transforms.document import Document
-from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column, distinct
 from transforms.fields import FileNames, Names, Share
-from transforms.hashing import hash_text
+from transforms.lists import domain_lists
+from transforms.lists.sites import host_and_path, site_of
 from transforms.pii import DENSE
-from transforms.sites import host_and_path, site_of
 from transforms.stage import Measure, Removal, Screen
+from transforms.text.hashing import hash_text
 
 MAX_LABELS = 10
 _PATH_BREAK = re.compile(r"[/?&]|$")
@@ -95,9 +96,9 @@ class Blocklist(Screen, CorpusStage):
     def steps(self, input_bytes: int) -> list[Step]:
         return [send_pages, count_pages, totals.answer, self.mark_sites]
 
-    def mark_sites(self, node: Node) -> None:
-        documents = _with_site(node)
-        counts = totals.Totals(node)[column(documents, "site")]
+    def mark_sites(self, partition: Partition) -> None:
+        documents = _with_site(partition)
+        counts = totals.Totals(partition)[column(documents, "site")]
         shares = counts[:, 1:] / np.maximum(counts[:, :1], 1)
         verdicts = {
             "ref": documents["ref"],
@@ -106,7 +107,7 @@ class Blocklist(Screen, CorpusStage):
             "pii_site": shares[:, 1],
         }
         is_judged = (counts[:, 0] >= self.min_site_pages) & shares.any(axis=1)
-        node.keep(VERDICTS, pa.table(verdicts).filter(pa.array(is_judged)))
+        partition.keep(VERDICTS, pa.table(verdicts).filter(pa.array(is_judged)))
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
         reasons = ("adult_site", "pii_site")
@@ -131,23 +132,27 @@ def _first_of(entries: list[str], names: tuple[str, ...]) -> str | None:
     return next((entry for entry in entries if entry in names or f".{entry}" in names), None)
 
 
-def _with_site(node: Node, *columns: str) -> pa.Table:
-    documents = node.documents("site", *columns)
+def _with_site(partition: Partition, *columns: str) -> pa.Table:
+    documents = partition.documents("site", *columns)
     return documents.filter(pa.array(column(documents, "site") != 0))
 
 
-def send_pages(node: Node) -> None:
+def send_pages(partition: Partition) -> None:
     """A page that was captured many times counts once."""
-    pages = distinct(_with_site(node, "page", "is_adult", "is_personal").drop_columns("ref"))
-    node.send("pages", pages, node.owner(column(pages, "page")))
+    pages = distinct(_with_site(partition, "page", "is_adult", "is_personal").drop_columns("ref"))
+    partition.send("pages", pages, partition.owner(column(pages, "page")))
 
 
-def count_pages(node: Node) -> None:
+def count_pages(partition: Partition) -> None:
     flags = [("is_adult", "max"), ("is_personal", "max")]
-    pages = node.received("pages").group_by(["site", "page"], use_threads=False).aggregate(flags)
-    own = np.unique(column(_with_site(node), "site"))  # offered with no counts, to learn theirs
+    pages = (
+        partition.received("pages").group_by(["site", "page"], use_threads=False).aggregate(flags)
+    )
+    own = np.unique(
+        column(_with_site(partition), "site")
+    )  # offered with no counts, to learn theirs
     counts = np.zeros((len(pages) + len(own), 3), np.int64)
     counts[: len(pages)] = np.column_stack(
         [np.ones(len(pages)), column(pages, "is_adult_max"), column(pages, "is_personal_max")]
     )
-    totals.offer(node, np.append(column(pages, "site"), own), counts)
+    totals.offer(partition, np.append(column(pages, "site"), own), counts)

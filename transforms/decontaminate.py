@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from classifiers.errors import UserError
 from classifiers.files import local_path
 from classifiers.rows import ending, keys_of, read_rows, table_files, text_lines
+from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.fields import FileNames, Names
-from transforms.hashing import Hashes, ngram_hashes
 from transforms.stage import Filter, Removal
-from transforms.words import DIGIT, Words, split_words
+from transforms.text.hashing import Hashes, ngram_hashes
+from transforms.text.words import DIGIT, Words, split_words
 
 _PROMPT_LABEL = re.compile(r"^(?:question|answer|goal|context|passage|problem|q|a) ?:", re.I | re.M)
 _TABLE_MASK = np.uint64(2**24 - 1)

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from transforms.document import Document
 from transforms.fields import ByLanguage, FileNames, Share, for_language
-from transforms.stage import Filter, Measure
-from transforms.word_lists import (
+from transforms.lists.word_lists import (
     DATA,
     EVERY_LANGUAGE,
     Phrases,
@@ -17,6 +16,7 @@ from transforms.word_lists import (
     named_lists,
     shipped_lists,
 )
+from transforms.stage import Filter, Measure
 
 MAX_SHARE = 0.015
 MIN_DIFFERENT = 3

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers.languages import UNDETERMINED
-from transforms.content import Content, Span
+from transforms.text.content import Content, Span
+from transforms.text.words import DIGIT, LATIN_END, Words, split_words
 from transforms.verdicts import Measure, Removal
-from transforms.words import DIGIT, LATIN_END, Words, split_words
 
 
 class Text:

@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import Field
 
 from classifiers import fasttext_model, transformer_model
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED, model_file, model_folder
 from classifiers.scoring import Model
+from crawlmill.errors import UserError
 from transforms.document import Document, Text
 from transforms.fields import FileName, Languages, Share
 from transforms.stage import Filter, Removal

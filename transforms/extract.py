@@ -5,7 +5,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from transforms.content import Content
 from transforms.html.alternative import TRAFILATURA_DEPTH, trafilatura_blocks
 from transforms.html.delimiters import Delimiters
 from transforms.html.limits import LimitExceeded
@@ -14,6 +13,7 @@ from transforms.html.parse import parse, to_utf8
 from transforms.html.render import render
 from transforms.html.walk import cut
 from transforms.stage import Removal, Stage
+from transforms.text.content import Content
 
 
 class Extract(Stage):

@@ -4,9 +4,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-from classifiers.errors import UserError
-from classifiers.files import public_name
 from classifiers.languages import language_code
+from crawlmill.errors import UserError
+from crawlmill.storage.names import public_name
 
 Value = TypeVar("Value")
 

@@ -9,9 +9,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from transforms.document import Document, Text
 from transforms.fields import ByLanguage, FileNames, Share, for_language
+from transforms.lists.stop_words import stop_word_files, stop_words
 from transforms.stage import Filter, Measure
-from transforms.stop_words import stop_word_files, stop_words
-from transforms.words import DIGIT, LETTER, Words
+from transforms.text.words import DIGIT, LETTER, Words
 
 BULLETS = ("•", "‣", "◦", "▪", "●", "·", "- ", "* ", "– ")
 ELLIPSES = ("...", "…")

@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import Field
 
 from classifiers import fasttext_model
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED, model_file
 from classifiers.language_id import identify
 from classifiers.languages import UNDETERMINED, language_code
+from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.fields import OTHERS, ByLanguage, FileName, Languages, Share, for_language
 from transforms.stage import Filter, Measure, Removal

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import Field
 
+from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document, Text
-from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column
-from transforms.hashing import Hashes, hash_texts, mix
 from transforms.stage import Removal
+from transforms.text.hashing import Hashes, hash_texts, mix
 
 
 def line_hashes(body: Text) -> list[int]:
@@ -40,29 +40,31 @@ class LineDedup(CorpusStage):
         document.cut_lines(numbers, verdict["counts"])
         return None if document.text else Removal("only_frequent_lines", f"{len(numbers)} lines")
 
-    def count_lines(self, node: Node) -> None:
-        sizes = node.received("languages").group_by("language").aggregate([("documents", "sum")])
-        keys = self._line_keys(node.documents("lines", "language", "digest"), sizes)
+    def count_lines(self, partition: Partition) -> None:
+        sizes = (
+            partition.received("languages").group_by("language").aggregate([("documents", "sum")])
+        )
+        keys = self._line_keys(partition.documents("lines", "language", "digest"), sizes)
         keys, counts = np.unique(keys, return_counts=True)
-        sender = np.full(len(keys), node.index, np.int32)
+        sender = np.full(len(keys), partition.index, np.int32)
         table = pa.table({"key": keys, "count": counts.astype(np.uint32), "sender": sender})
-        node.send("lines", table, node.owner(keys))
-        node.keep("languages", sizes)
+        partition.send("lines", table, partition.owner(keys))
+        partition.keep("languages", sizes)
 
-    def find_frequent(self, node: Node) -> None:
-        lines = node.received("lines")
+    def find_frequent(self, partition: Partition) -> None:
+        lines = partition.received("lines")
         _, groups = np.unique(column(lines, "key"), return_inverse=True)
         totals = np.bincount(groups, weights=column(lines, "count"))[groups]
         is_frequent = totals > self.max_count
         frequent = pa.table({"key": lines["key"], "count": totals.astype(np.int64)})
         senders = column(lines, "sender")[is_frequent]
-        node.send("frequent", frequent.filter(pa.array(is_frequent)), senders)
-        node.keep("languages", node.received("languages"))
+        partition.send("frequent", frequent.filter(pa.array(is_frequent)), senders)
+        partition.keep("languages", partition.received("languages"))
 
-    def mark_lines(self, node: Node) -> None:
-        documents = node.documents("lines", "language", "digest")
-        keys = self._line_keys(documents, node.received("languages"))
-        frequent = node.received("frequent")
+    def mark_lines(self, partition: Partition) -> None:
+        documents = partition.documents("lines", "language", "digest")
+        keys = self._line_keys(documents, partition.received("languages"))
+        frequent = partition.received("frequent")
         matches = pc.index_in(pa.array(keys), frequent["key"].combine_chunks())
         places = np.flatnonzero(matches.is_valid().to_numpy(zero_copy_only=False))
         counts = frequent["count"].take(matches.drop_null()).combine_chunks()
@@ -77,7 +79,7 @@ class LineDedup(CorpusStage):
             "lines": pa.LargeListArray.from_arrays(offsets, numbers),
             "counts": pa.LargeListArray.from_arrays(offsets, counts),
         }
-        node.keep(VERDICTS, pa.table(verdicts))
+        partition.keep(VERDICTS, pa.table(verdicts))
 
     def _line_keys(self, documents: pa.Table, sizes: pa.Table) -> Hashes:
         """Each line's hash, salted with its document's language and bucket."""
@@ -89,11 +91,11 @@ class LineDedup(CorpusStage):
         return lines ^ np.repeat(salts, _line_counts(documents))
 
 
-def count_languages(node: Node) -> None:
+def count_languages(partition: Partition) -> None:
     languages, counts = np.unique(
-        column(node.documents("language"), "language"), return_counts=True
+        column(partition.documents("language"), "language"), return_counts=True
     )
-    node.broadcast("languages", pa.table({"language": languages, "documents": counts}))
+    partition.broadcast("languages", pa.table({"language": languages, "documents": counts}))
 
 
 def _line_counts(documents: pa.Table) -> NDArray[np.int64]:

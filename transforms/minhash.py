@@ -9,22 +9,22 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
 
-from transforms.clusters import cluster_steps, send_edges
-from transforms.document import Document, Text
-from transforms.exchange import (
+from transforms.corpus.clusters import cluster_steps, send_edges
+from transforms.corpus.exchange import (
     BEST_FIRST,
     VERDICTS,
     CorpusStage,
-    Node,
+    Partition,
     Step,
     column,
     distinct,
     elect,
     leaders,
 )
-from transforms.hashing import hash_text, mix, ngram_hashes
-from transforms.ngrams import least_hashes
+from transforms.document import Document, Text
 from transforms.stage import Removal
+from transforms.text.hashing import hash_text, mix, ngram_hashes
+from transforms.text.ngrams import least_hashes
 
 Signatures = NDArray[np.uint32]
 
@@ -83,20 +83,22 @@ class MinHash(CorpusStage):
         document.cluster_size = verdict["size"]
         return None
 
-    def send_bands(self, node: Node) -> None:
-        documents = node.with_held("signature", "language", "digest")
+    def send_bands(self, partition: Partition) -> None:
+        documents = partition.with_held("signature", "language", "digest")
         values = _signatures(documents).reshape(len(documents), self.bands, self.rows)
         buckets = mix(column(documents, "language")[:, None] + np.arange(self.bands, dtype="u8"))
         for row in range(self.rows):
             buckets = mix(buckets ^ values[:, :, row])
         bands = {name: np.repeat(column(documents, name), self.bands) for name in ("ref", "digest")}
-        node.send(
-            "bands", pa.table({"bucket": buckets.ravel(), **bands}), node.owner(buckets.ravel())
+        partition.send(
+            "bands",
+            pa.table({"bucket": buckets.ravel(), **bands}),
+            partition.owner(buckets.ravel()),
         )
 
-    def confirm(self, node: Node) -> None:
-        pairs, theirs = node.received("pairs"), node.received("signatures").sort_by("ref")
-        ours = node.with_held("signature")
+    def confirm(self, partition: Partition) -> None:
+        pairs, theirs = partition.received("pairs"), partition.received("signatures").sort_by("ref")
+        ours = partition.with_held("signature")
         refs, others = column(pairs, "ref"), column(pairs, "leader")
         our_rows = np.searchsorted(column(ours, "ref"), refs)
         their_rows = np.searchsorted(column(theirs, "ref"), others)
@@ -106,41 +108,43 @@ class MinHash(CorpusStage):
             block = slice(start, start + BLOCK)
             equal = our_values[our_rows[block]] == their_values[their_rows[block]]
             similar[block] = equal.mean(axis=1) >= self.min_similarity
-        send_edges(node, refs[similar], others[similar])
+        send_edges(partition, refs[similar], others[similar])
 
 
-def pair_with_leaders(node: Node) -> None:
+def pair_with_leaders(partition: Partition) -> None:
     """Pairs each document of a bucket with one leader, so that a giant bucket costs linear work."""
-    bands = node.received("bands")
+    bands = partition.received("bands")
     bands = bands.sort_by([("bucket", "ascending"), ("digest", "ascending"), ("ref", "ascending")])
     refs = column(bands, "ref")
     others = refs[leaders(column(bands, "bucket"))]
     pairs = distinct(pa.table({"ref": refs[refs != others], "leader": others[refs != others]}))
-    homes = node.home(column(pairs, "ref"))
-    node.send("pairs", pairs, homes)
+    homes = partition.home(column(pairs, "ref"))
+    partition.send("pairs", pairs, homes)
     requests = distinct(pa.table({"ref": pairs["leader"], "asker": homes}))
-    node.send("requests", requests, node.home(column(requests, "ref")))
+    partition.send("requests", requests, partition.home(column(requests, "ref")))
 
 
-def send_signatures(node: Node) -> None:
-    requests = distinct(node.received("requests"))
-    node.send("signatures", _look_up(node, requests, "signature"), column(requests, "asker"))
-    node.keep("pairs", distinct(node.received("pairs")))
+def send_signatures(partition: Partition) -> None:
+    requests = distinct(partition.received("requests"))
+    partition.send(
+        "signatures", _look_up(partition, requests, "signature"), column(requests, "asker")
+    )
+    partition.keep("pairs", distinct(partition.received("pairs")))
 
 
-def send_members(node: Node) -> None:
-    members = node.received("members")
-    ranked = _look_up(node, members, *BEST_FIRST).append_column("cluster", members["cluster"])
-    node.send("members", ranked, node.home(column(members, "cluster")))
+def send_members(partition: Partition) -> None:
+    members = partition.received("members")
+    ranked = _look_up(partition, members, *BEST_FIRST).append_column("cluster", members["cluster"])
+    partition.send("members", ranked, partition.home(column(members, "cluster")))
 
 
-def keep_best(node: Node) -> None:
-    verdicts = elect(node.received("members"), "cluster")
-    node.send(VERDICTS, verdicts, node.home(column(verdicts, "ref")))
+def keep_best(partition: Partition) -> None:
+    verdicts = elect(partition.received("members"), "cluster")
+    partition.send(VERDICTS, verdicts, partition.home(column(verdicts, "ref")))
 
 
-def _look_up(node: Node, table: pa.Table, *columns: str) -> pa.Table:
-    documents = node.with_held(*columns)
+def _look_up(partition: Partition, table: pa.Table, *columns: str) -> pa.Table:
+    documents = partition.with_held(*columns)
     return documents.take(np.searchsorted(column(documents, "ref"), column(table, "ref")))
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from transforms.content import Content
+from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document, Text
-from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column
 from transforms.fields import Share
 from transforms.personal.redact import find, redact_name, redact_text, replaced
 from transforms.stage import Filter, Measure, Removal
+from transforms.text.content import Content
 
 DENSE = "pii_dense"
 """The note on a document that is to be removed."""
@@ -58,11 +58,11 @@ class Pii(Filter, CorpusStage):
     def steps(self, input_bytes: int) -> list[Step]:
         return [self.mark_dense]
 
-    def mark_dense(self, node: Node) -> None:
-        documents = node.documents(_DENSITY)
+    def mark_dense(self, partition: Partition) -> None:
+        documents = partition.documents(_DENSITY)
         rows = np.flatnonzero(density := column(documents, _DENSITY))
         verdicts = {"ref": documents["ref"].take(rows), "removed": density[rows] > self.max_density}
-        node.keep(VERDICTS, pa.table(verdicts))
+        partition.keep(VERDICTS, pa.table(verdicts))
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
         density = Measure("dense_with_pii", document.notes[_DENSITY], maximum=self.max_density)

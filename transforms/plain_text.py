@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from transforms.content import Content, Span
+from transforms.text.content import Content, Span
 
 _LINE_END = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")

@@ -11,12 +11,12 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from classifiers import fasttext_model, transformer_model
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED, model_file, model_folder
 from classifiers.scoring import Model, label_values, scores
-from transforms import ranks, totals
+from crawlmill.errors import UserError
+from transforms.corpus import ranks, totals
+from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document
-from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column
 from transforms.fields import OTHERS, ByLanguage, FileName, Languages, Share, for_language
 from transforms.stage import Filter, Measure, Removal
 
@@ -155,20 +155,20 @@ class Quality(CorpusStage, Filter):
         return document.language in (model.languages or self.languages)
 
 
-def _scored(node: Node) -> pa.Table:
-    documents = node.documents("language", _FAST, _DEEP, _RANK)
+def _scored(partition: Partition) -> pa.Table:
+    documents = partition.documents("language", _FAST, _DEEP, _RANK)
     return documents.filter(documents[_RANK].is_valid())
 
 
-def count_scores(node: Node) -> None:
-    documents = _scored(node)
-    ranks.offer_scores(node, column(documents, "language"), column(documents, _RANK))
+def count_scores(partition: Partition) -> None:
+    documents = _scored(partition)
+    ranks.offer_scores(partition, column(documents, "language"), column(documents, _RANK))
 
 
-def rank(node: Node) -> None:
-    documents = _scored(node)
-    shares = ranks.top_shares(node, column(documents, "language"), column(documents, _RANK))
+def rank(partition: Partition) -> None:
+    documents = _scored(partition)
+    shares = ranks.top_shares(partition, column(documents, "language"), column(documents, _RANK))
     verdicts = {name: documents[name] for name in ("ref", _FAST, _DEEP)}
-    node.keep(
+    partition.keep(
         VERDICTS, pa.table(verdicts | {_RANK: shares, "removed": np.zeros(len(shares), bool)})
     )

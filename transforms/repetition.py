@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 from transforms.document import Document, Text
-from transforms.ngrams import Repeats
 from transforms.stage import Filter, Measure, Removal
-from transforms.words import DIGIT
+from transforms.text.ngrams import Repeats
+from transforms.text.words import DIGIT
 
 MIN_WORDS = 50
 """Shares say little about less prose than this."""

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.verdicts import Measure, Removal
 
@@ -22,7 +22,7 @@ class Settings(BaseModel):
 class Stage(Settings):
     """A stage's fields are its section of the recipe.
 
-    It acts as a `Screen`, a `Filter` or a `transforms.exchange.CorpusStage`, or as several.
+    It acts as a `Screen`, a `Filter` or a `transforms.corpus.exchange.CorpusStage`, or as several.
     """
 
     enabled: bool = Field(True, description="Whether the stage runs.")

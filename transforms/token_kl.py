@@ -14,24 +14,24 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import Field
 
-from classifiers.errors import UserError
 from classifiers.files import local_path
 from classifiers.languages import language_code
 from classifiers.rows import keys_of, read_rows, table_files, text_of
-from transforms import totals
+from crawlmill.errors import UserError
+from transforms.corpus import totals
+from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document, Text
-from transforms.exchange import VERDICTS, CorpusStage, Node, Step, column
 from transforms.fields import ByLanguage, FileNames, for_language
-from transforms.hashing import Hashes, hash_text, mix
 from transforms.plain_text import plain_content
 from transforms.stage import Filter, Measure
-from transforms.words import DIGIT
+from transforms.text.hashing import Hashes, hash_text, mix
+from transforms.text.words import DIGIT
 
 Tokens = NDArray[np.uint16]
 
 BUCKETS = 2**14
 BLOCKS = 16
-"""A language's counts are added up in this many parts, each on another node."""
+"""A language's counts are added up in this many parts, each on another partition."""
 SAMPLE_TOKENS = 256
 MIN_TOKENS = 32
 MAX_MARKED_SHARE = 0.15
@@ -160,10 +160,10 @@ class TokenKl(CorpusStage, Filter):
     def steps(self, input_bytes: int) -> list[Step]:
         return [count_tokens, totals.answer, self.compare]
 
-    def compare(self, node: Node) -> None:
-        sums = totals.Totals(node)
+    def compare(self, partition: Partition) -> None:
+        sums = totals.Totals(partition)
         refs, values = [np.empty(0, np.int64)], [np.empty(0)]
-        for group, documents in _groups(node):
+        for group, documents in _groups(partition):
             counts = sums[_block_keys(group)].ravel()
             if counts.sum() >= self.min_language_tokens:
                 distribution = Distribution(counts)
@@ -173,7 +173,9 @@ class TokenKl(CorpusStage, Filter):
                     refs.append(batch["ref"].to_numpy())
                     values.append(distribution.divergences(tokens, lengths, counted=True))
         verdicts = {"ref": np.concatenate(refs), "divergence": np.concatenate(values)}
-        node.keep(VERDICTS, pa.table(verdicts | {"removed": np.zeros(len(verdicts["ref"]), bool)}))
+        partition.keep(
+            VERDICTS, pa.table(verdicts | {"removed": np.zeros(len(verdicts["ref"]), bool)})
+        )
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> None:
         document.notes[_NOTE] = verdict["divergence"]
@@ -194,8 +196,8 @@ class TokenKl(CorpusStage, Filter):
         return float(distribution.divergences(tokens, np.array([len(tokens)]))[0])
 
 
-def _groups(node: Node) -> Iterator[tuple[int, pa.Table]]:
-    documents = node.documents("token_group", "tokens")
+def _groups(partition: Partition) -> Iterator[tuple[int, pa.Table]]:
+    documents = partition.documents("token_group", "tokens")
     groups = column(documents, "token_group")
     is_sampled = pc.list_value_length(documents["tokens"]).to_numpy() > 0
     for group in np.unique(groups[is_sampled]):
@@ -206,11 +208,13 @@ def _block_keys(group: int) -> Hashes:
     return mix(np.uint64(group) + np.arange(BLOCKS, dtype=np.uint64))
 
 
-def count_tokens(node: Node) -> None:
+def count_tokens(partition: Partition) -> None:
     keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for group, documents in _groups(node):
+    for group, documents in _groups(partition):
         keys.append(_block_keys(group))
         counts.append(np.zeros(BUCKETS, np.int64))
         for batch in documents.to_batches(4096):
             counts[-1] += np.bincount(batch["tokens"].flatten().to_numpy(), minlength=BUCKETS)
-    totals.offer(node, np.concatenate(keys), np.concatenate(counts).reshape(-1, BUCKETS // BLOCKS))
+    totals.offer(
+        partition, np.concatenate(keys), np.concatenate(counts).reshape(-1, BUCKETS // BLOCKS)
+    )

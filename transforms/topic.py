@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import Field
 
 from classifiers import fasttext_model
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED, model_file
 from classifiers.scoring import Model, best_labels
+from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.fields import FileName, Languages, Names
 from transforms.stage import Filter, Removal

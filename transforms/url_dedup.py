@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from transforms.document import Document
-from transforms.exchange import (
+from transforms.corpus.exchange import (
     BEST_FIRST,
     VERDICTS,
     CorpusStage,
-    Node,
+    Partition,
     Step,
     column,
     elect,
     leaders,
 )
+from transforms.document import Document
 from transforms.stage import Removal
 
 # Only names that never select content: `ref`, `source` and `sid` often do.
@@ -84,31 +84,31 @@ class UrlDedup(CorpusStage):
         return Removal(reason, duplicate_of=verdict["winner"])
 
 
-def send_urls(node: Node) -> None:
-    urls = node.with_held("url_high", "url_low", *BEST_FIRST)
+def send_urls(partition: Partition) -> None:
+    urls = partition.with_held("url_high", "url_low", *BEST_FIRST)
     urls = urls.filter(pa.array(column(urls, "url_high") != 0))
-    node.send("urls", urls, node.owner(column(urls, "url_high")))
-    if node.earlier:
-        pages, rejected = node.documents(*SAME_PAGE), node.earlier.rejected(SAME_PAGE)
-        node.send("pages", pages, node.owner(column(pages, "digest")))
-        node.send("rejected", rejected, node.owner(column(rejected, "digest")))
+    partition.send("urls", urls, partition.owner(column(urls, "url_high")))
+    if partition.earlier:
+        pages, rejected = partition.documents(*SAME_PAGE), partition.earlier.rejected(SAME_PAGE)
+        partition.send("pages", pages, partition.owner(column(pages, "digest")))
+        partition.send("rejected", rejected, partition.owner(column(rejected, "digest")))
 
 
-def keep_newest(node: Node) -> None:
-    verdicts = elect(node.received("urls"), "url_high", "url_low", newer_beats_held=True)
+def keep_newest(partition: Partition) -> None:
+    verdicts = elect(partition.received("urls"), "url_high", "url_low", newer_beats_held=True)
     losers = verdicts.filter(verdicts["removed"])
-    if node.earlier:
+    if partition.earlier:
         # Among fewer neighbours, a page that line counts or a duplicate removed could get through.
-        again = node.received("pages").join(
-            node.received("rejected"), SAME_PAGE, join_type="left semi"
+        again = partition.received("pages").join(
+            partition.received("rejected"), SAME_PAGE, join_type="left semi"
         )
         refs = column(again, "ref")
         again = pa.table({"ref": refs, "removed": np.ones(len(refs), bool)})
         losers = pa.concat_tables([losers, again], promote_options="default")
-    node.send("losers", losers, node.home(column(losers, "ref")))
+    partition.send("losers", losers, partition.home(column(losers, "ref")))
 
 
-def one_verdict_each(node: Node) -> None:
+def one_verdict_each(partition: Partition) -> None:
     """The one that names a winner, where a document has two."""
-    losers = node.received("losers").sort_by([("ref", "ascending"), ("winner", "ascending")])
-    node.keep(VERDICTS, losers.take(np.unique(leaders(column(losers, "ref")))))
+    losers = partition.received("losers").sort_by([("ref", "ascending"), ("winner", "ascending")])
+    partition.keep(VERDICTS, losers.take(np.unique(leaders(column(losers, "ref")))))

@@ -8,10 +8,11 @@ from statistics import fmean
 from typing import Any, Protocol
 from urllib.parse import urlsplit, urlunsplit
 
-from classifiers.errors import UserError
-from classifiers.files import model_folder, public_name
+from classifiers.files import model_folder
 from classifiers.labelling.rubric import ANSWER, Rubric, Verdict
 from classifiers.transformer_model import device, libraries, loading
+from crawlmill.errors import UserError
+from crawlmill.storage.names import public_name
 
 ASKS = 3
 """Times that a server is asked about one text while its replies are no answer."""

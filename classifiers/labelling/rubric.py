@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import yaml
 
-from classifiers.errors import UserError
 from classifiers.scoring import as_number
+from crawlmill.errors import UserError
 
 SHIPPED = Path(__file__).with_name("rubrics")
 ANSWER = "Answer:"

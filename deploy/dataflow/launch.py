@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from classifiers.errors import JobFailed, UserError
+from crawlmill.errors import JobFailed, UserError
 from pipeline.curate import submit
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner

@@ -1,6 +1,6 @@
-"""The three phases of a job, as plain functions that `pipeline.graph` hands to Beam."""
+"""The three phases of a job, as plain functions that `pipeline.engine.graph` hands to Beam."""
 
-from pipeline.job import Job, Pass
+from pipeline.engine.job import Job, Pass
 from pipeline.phases import dedup, extract, publish, refine, shards
 
 

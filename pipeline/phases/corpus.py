@@ -1,4 +1,4 @@
-"""The index of the extracted parts, and which node is home to each."""
+"""The index of the extracted parts, and which partition is home to each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from pipeline import storage
-from pipeline.job import Job
-from pipeline.manifest import require_manifest
+from crawlmill import storage
+from pipeline.engine.counters import Counters
+from pipeline.engine.job import Job
+from pipeline.output.manifest import require_manifest
+from pipeline.output.report.sample import Sample
 from pipeline.phases.extract import units
-from pipeline.report.sample import Sample
-from pipeline.tally import Tally
-from transforms.exchange import Refs
+from transforms.corpus.exchange import Refs
 
-MAX_NODE_DOCUMENTS = 1_000_000
+MAX_PARTITION_DOCUMENTS = 1_000_000
 
 
-def node_count(documents: int) -> int:
+def partition_count(documents: int) -> int:
     """A shuffle costs the square of this, so it grows slowly until memory asks for more."""
-    return max(ceil(sqrt(documents / 1000)), ceil(documents / MAX_NODE_DOCUMENTS), 1)
+    return max(ceil(sqrt(documents / 1000)), ceil(documents / MAX_PARTITION_DOCUMENTS), 1)
 
 
 @dataclass(frozen=True)
@@ -30,31 +30,31 @@ class Corpus:
     """Each part's path without its ending."""
     part_refs: Refs
     """The `ref` of each part's first row, and then the number of rows."""
-    node_parts: Refs
-    """The number of each node's first part, and then the number of parts."""
+    partition_parts: Refs
+    """The number of each partition's first part, and then the number of parts."""
     earlier_keys: dict[str, list[str]]
     """The files of earlier corpora, `held` and `rejected`."""
 
     @property
-    def node_refs(self) -> Refs:
-        return self.part_refs[self.node_parts[:-1]]
+    def partition_refs(self) -> Refs:
+        return self.part_refs[self.partition_parts[:-1]]
 
-    def parts_of(self, node: int) -> range:
-        return range(self.node_parts[node], self.node_parts[node + 1])
+    def parts_of(self, partition: int) -> range:
+        return range(self.partition_parts[partition], self.partition_parts[partition + 1])
 
     def home_of(self, part: int) -> int:
-        return int(np.searchsorted(self.node_parts, part, side="right")) - 1
+        return int(np.searchsorted(self.partition_parts, part, side="right")) - 1
 
 
 def index_parts(job: Job) -> None:
     if storage.exists(index_path(job)):
         return
-    parts, tally, sample = [], Tally(), Sample()
+    parts, counters, sample = [], Counters(), Sample()
     for marker in storage.read_all_json(unit.marker for unit in units(job)):
         parts += marker["parts"]
-        tally.merge(marker["tally"])
+        counters.merge(marker["counters"])
         sample.merge(marker.get("sample"))
-    totals = {"tally": tally.counts, "sample": sample.as_json()}
+    totals = {"counters": counters.counts, "sample": sample.as_json()}
     storage.write_json(extract_totals_path(job), totals)
     storage.write_json(index_path(job), {"parts": parts, "earlier": list(_earlier_keys(job))})
 
@@ -84,12 +84,12 @@ def _load(extract_folder: str, path: str) -> Corpus:
     index = storage.read_json(path)
     part_refs = np.cumsum([0, *(part["rows"] for part in index["parts"])])
     documents = int(part_refs[-1])
-    nodes = node_count(documents + sum(entry["rows"] for entry in index["earlier"]))
-    firsts = np.searchsorted(part_refs[:-1], np.arange(nodes) * documents // nodes)
-    node_parts = np.append(firsts, len(index["parts"]))
+    partitions = partition_count(documents + sum(entry["rows"] for entry in index["earlier"]))
+    firsts = np.searchsorted(part_refs[:-1], np.arange(partitions) * documents // partitions)
+    partition_parts = np.append(firsts, len(index["parts"]))
     stems = [f"{extract_folder}/{part['name']}" for part in index["parts"]]
     earlier = {
         kind: [entry["path"] for entry in index["earlier"] if entry["kind"] == kind]
         for kind in ("held", "rejected")
     }
-    return Corpus(stems, part_refs, node_parts, earlier)
+    return Corpus(stems, part_refs, partition_parts, earlier)

@@ -1,4 +1,4 @@
-"""Phase two: the stages that compare documents, run on keys. It ends in verdicts for each node."""
+"""Phase two: the stages that compare documents, run on keys. It ends in verdicts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,17 +9,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline import storage
-from pipeline.job import Job, Message, Pass
+from crawlmill import storage
+from pipeline.engine.counters import Counters
+from pipeline.engine.job import Job, Message, Pass
+from pipeline.output.tables import parquet_file, read_documents, read_table, write_table
 from pipeline.phases.corpus import corpus_of, index_parts, index_path
-from pipeline.tables import parquet_file, read_documents, read_table, write_table
-from pipeline.tally import Tally
+from transforms.corpus.exchange import (
+    VERDICTS,
+    Chunk,
+    Earlier,
+    Partition,
+    Step,
+    column,
+    common_keys,
+)
 from transforms.document import Document
-from transforms.exchange import VERDICTS, Earlier, Node, Parcel, Step, column, common_keys
 
 
 class Spilled(NamedTuple):
-    """A parcel whose data waits in a file of the job's scratch folder."""
+    """A chunk whose data waits in a file of the job's scratch folder."""
 
     channel: str
     path: Path
@@ -45,7 +53,9 @@ def markers(job: Job) -> Iterator[str]:
     corpus = corpus_of(job)
     yield from (f"{stem(job, 'keys', part)}.json" for part in range(len(corpus.stems)))
     for name in job.recipe.corpus_stages():
-        yield from (f"{stem(job, name, node)}.json" for node in range(len(corpus.node_refs)))
+        yield from (
+            f"{stem(job, name, partition)}.json" for partition in range(len(corpus.partition_refs))
+        )
 
 
 def is_finished(job: Job) -> bool:
@@ -64,12 +74,12 @@ def plan_keys(job: Job) -> list[Message]:
 
 
 def write_keys(job: Job, part: int, _: list[None]) -> list[Message]:
-    corpus, tally = corpus_of(job), Tally()
+    corpus, counters = corpus_of(job), Counters()
 
     def keys(documents: list[Document]) -> pa.Table:
         columns = common_keys(documents)
         for name, stage in job.recipe.corpus_stages().items():
-            with tally.timing(name):
+            with counters.timing(name):
                 columns |= stage.keys(documents)
         return pa.table(columns)
 
@@ -78,59 +88,61 @@ def write_keys(job: Job, part: int, _: list[None]) -> list[Message]:
     )
     refs = np.arange(corpus.part_refs[part], corpus.part_refs[part + 1])
     write_table(f"{stem(job, 'keys', part)}.parquet", table.append_column("ref", pa.array(refs)))
-    storage.write_json(f"{stem(job, 'keys', part)}.json", {"tally": tally.counts})
+    storage.write_json(f"{stem(job, 'keys', part)}.json", {"counters": counters.counts})
     return []
 
 
 def plan_stage(job: Job, name: str) -> list[Message]:
-    """All nodes take part, or none: each needs what the others send."""
-    count = len(corpus_of(job).node_refs)
-    return [(node, {}) for node in range(count)] if _uncommitted(job, name, count) else []
+    """All partitions take part, or none: each needs what the others send."""
+    count = len(corpus_of(job).partition_refs)
+    return [(partition, {}) for partition in range(count)] if _uncommitted(job, name, count) else []
 
 
 def exchange(
     job: Job, name: str, number: int, step: Step, index: int, messages: list[Any]
 ) -> list[Message]:
-    node, tally = _receive(job, name, index, messages)
-    with tally.timing(name):
-        step(node)
-    tally.add("shuffled_bytes", name, amount=sum(len(parcel.data) for parcel in node.outbox))
-    outgoing: dict[int, list[Parcel | Spilled]] = defaultdict(list)
+    partition, counters = _receive(job, name, index, messages)
+    with counters.timing(name):
+        step(partition)
+    counters.add("shuffled_bytes", name, amount=sum(len(chunk.data) for chunk in partition.outbox))
+    outgoing: dict[int, list[Chunk | Spilled]] = defaultdict(list)
     if job.scratch:
         Path(job.scratch, f"{name}-{number - 2}-{index}").unlink(missing_ok=True)
         path = Path(job.scratch, f"{name}-{number}-{index}")
         with path.open("wb") as file:
-            for to, channel, data in node.outbox:
+            for to, channel, data in partition.outbox:
                 outgoing[to].append(Spilled(channel, path, file.tell(), file.write(data)))
     else:
-        for parcel in node.outbox:
-            outgoing[parcel.to].append(parcel)
-    return [*outgoing.items(), (index, tally.counts)]
+        for chunk in partition.outbox:
+            outgoing[chunk.to].append(chunk)
+    return [*outgoing.items(), (index, counters.counts)]
 
 
 def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list[Message]:
-    node, tally = _receive(job, name, index, messages)
-    verdicts = node.received(VERDICTS).sort_by("ref")
+    partition, counters = _receive(job, name, index, messages)
+    verdicts = partition.received(VERDICTS).sort_by("ref")
     write_table(f"{stem(job, name, index)}.parquet", verdicts, row_group_size=2**15)
-    storage.write_json(f"{stem(job, name, index)}.json", {"tally": tally.counts})
+    storage.write_json(f"{stem(job, name, index)}.json", {"counters": counters.counts})
     return []
 
 
-def _receive(job: Job, name: str, index: int, messages: list[Any]) -> tuple[Node, Tally]:
-    """A message is a list of parcels, or the node's own tally so far."""
+def _receive(job: Job, name: str, index: int, messages: list[Any]) -> tuple[Partition, Counters]:
+    """A message is a list of chunks, or the partition's own counters so far."""
 
-    def parcel(item: Parcel | Spilled) -> Parcel:
-        if isinstance(item, Parcel):
+    def chunk(item: Chunk | Spilled) -> Chunk:
+        if isinstance(item, Chunk):
             return item
         with item.path.open("rb") as file:
             file.seek(item.offset)
-            return Parcel(index, item.channel, file.read(item.size))
+            return Chunk(index, item.channel, file.read(item.size))
 
-    inbox = (parcel(item) for message in messages if isinstance(message, list) for item in message)
+    inbox = (chunk(item) for message in messages if isinstance(message, list) for item in message)
     earlier = Earlier(*(partial(_earlier_keys, job, index, kind) for kind in ("held", "rejected")))
     load = partial(_survivors, job, name, index)
-    node = Node(index, corpus_of(job).node_refs, load, inbox, earlier if job.against else None)
-    return node, Tally(message for message in messages if isinstance(message, dict))
+    partition = Partition(
+        index, corpus_of(job).partition_refs, load, inbox, earlier if job.against else None
+    )
+    return partition, Counters(message for message in messages if isinstance(message, dict))
 
 
 def _survivors(job: Job, name: str, index: int, columns: list[str]) -> pa.Table:
@@ -141,13 +153,13 @@ def _survivors(job: Job, name: str, index: int, columns: list[str]) -> pa.Table:
     for earlier in stages[: stages.index(name)]:
         verdicts = read_table(f"{stem(job, earlier, index)}.parquet", ["ref", "removed"])
         removed = column(verdicts.filter(verdicts["removed"]), "ref")
-        is_left[removed - corpus_of(job).node_refs[index]] = False
+        is_left[removed - corpus_of(job).partition_refs[index]] = False
     return keys.filter(pa.array(is_left)).combine_chunks()
 
 
 def _earlier_keys(job: Job, index: int, kind: str, columns: list[str]) -> pa.Table:
     corpus = corpus_of(job)
-    return _read_keys(job, corpus.earlier_keys[kind][index :: len(corpus.node_refs)], columns)
+    return _read_keys(job, corpus.earlier_keys[kind][index :: len(corpus.partition_refs)], columns)
 
 
 def _read_keys(job: Job, paths: list[str], columns: list[str]) -> pa.Table:

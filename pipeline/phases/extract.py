@@ -7,20 +7,20 @@ from typing import NamedTuple
 import pyarrow as pa
 import xxhash
 
-from pipeline import storage
-from pipeline.inputs import Piece, plan_units, records_of
-from pipeline.job import Job, Message, Pass, fingerprint
-from pipeline.phases.sieve import Sieve
-from pipeline.poison import guarded
-from pipeline.readers.record import Html, Record, parse_date, too_large
+from crawlmill import storage
+from pipeline.engine.job import Job, Message, Pass, fingerprint
+from pipeline.engine.poison import guarded
+from pipeline.inputs.files import FileSlice, plan_units, records_of
+from pipeline.inputs.record import Html, Record, parse_date, too_large
+from pipeline.output.report.sample import Sample, is_sampled
+from pipeline.output.tables import PART, data_table, write_table
+from pipeline.phases.recorder import Recorder
 from pipeline.recipe import Recipe
-from pipeline.report.sample import Sample, is_sampled
-from pipeline.tables import PART, data_table, write_table
-from transforms.content import Content
 from transforms.document import Document, Text
 from transforms.extract import Extract
 from transforms.plain_text import clean, code_content, plain_content
 from transforms.stage import Removal, Screen, contained
+from transforms.text.content import Content
 
 BATCH_DOCUMENTS = 128
 PART_BYTES = (2**23, 2**27)
@@ -29,7 +29,7 @@ PART_ROWS = 100_000
 
 class Unit(NamedTuple):
     stem: str
-    pieces: list[Piece]
+    pieces: list[FileSlice]
     part_bytes: int
     is_sampled: bool
 
@@ -58,53 +58,55 @@ def plan(job: Job) -> Iterator[Message]:
 def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
     [unit] = messages
     pii = job.recipe.pii
-    sieve = Sieve(Sample() if unit.is_sampled else None, pii.scrub if pii.enabled else None)
+    recorder = Recorder(Sample() if unit.is_sampled else None, pii.scrub if pii.enabled else None)
     parts: list[dict[str, object]] = []
     tables: list[pa.Table] = [data_table([], PART)]
 
     def write_part() -> None:
-        with sieve.tally.timing("write"):
+        with recorder.counters.timing("write"):
             stem, table = f"{unit.stem}-{len(parts):05d}", pa.concat_tables(tables)
             write_table(f"{stem}.parquet", table, row_group_size=8 * BATCH_DOCUMENTS)
-            write_table(f"{stem}-removed.parquet", sieve.take_ledger())
-            write_table(f"{stem}-trace.parquet", sieve.take_trace())
+            write_table(f"{stem}-removed.parquet", recorder.take_ledger())
+            write_table(f"{stem}-trace.parquet", recorder.take_trace())
             parts.append({"name": stem.rpartition("/")[2], "rows": len(table)})
             del tables[1:]
 
     size = rows = 0
-    for documents in extracted(unit.pieces, job.recipe, sieve):
-        if size >= unit.part_bytes or rows + len(sieve.ledger) >= PART_ROWS:
+    for documents in extracted(unit.pieces, job.recipe, recorder):
+        if size >= unit.part_bytes or rows + len(recorder.ledger) >= PART_ROWS:
             write_part()
             size = rows = 0
-        documents = sieve.filter(job.recipe.early_filters(), documents)
+        documents = recorder.filter(job.recipe.early_filters(), documents)
         tables.append(data_table(documents, PART))
         size, rows = size + tables[-1].nbytes, rows + len(documents)
     write_part()
-    storage.write_json(unit.marker, {"parts": parts, **sieve.results()})
+    storage.write_json(unit.marker, {"parts": parts, **recorder.results()})
     return []
 
 
-def extracted(pieces: Sequence[Piece], recipe: Recipe, sieve: Sieve) -> Iterator[list[Document]]:
-    """Batches of the records that have text. The others go to the sieve's ledger."""
+def extracted(
+    pieces: Sequence[FileSlice], recipe: Recipe, recorder: Recorder
+) -> Iterator[list[Document]]:
+    """Batches of the records that have text. The others go to the recorder's ledger."""
     batch: list[Document] = []
     seen, screens = 0, recipe.screens()
     for piece in pieces:
         records = records_of(piece, recipe.read, recipe.extract.max_bytes)
         while True:
-            with sieve.tally.timing("read"):
+            with recorder.counters.timing("read"):
                 record = next(records, None)
             if record is None:
                 break
-            stage, content = _outcome(record, screens, recipe.extract, sieve)
-            document = _document(record, piece, content, sieve)
+            stage, content = _outcome(record, screens, recipe.extract, recorder)
+            document = _document(record, piece, content, recorder)
             if isinstance(content, Removal):
-                sieve.remove(document, stage, content)
+                recorder.remove(document, stage, content)
             else:
                 if recipe.extract.text_is == "code" and isinstance(record.payload, str):
                     document.domain = "code"
                 batch.append(document)
-                sieve.tally.add("extracted_bytes", amount=document.body.size)
-            sieve.tally.add("read")
+                recorder.counters.add("extracted_bytes", amount=document.body.size)
+            recorder.counters.add("read")
             if (seen := seen + 1) % BATCH_DOCUMENTS == 0:
                 yield batch
                 batch = []
@@ -112,17 +114,17 @@ def extracted(pieces: Sequence[Piece], recipe: Recipe, sieve: Sieve) -> Iterator
 
 
 def _outcome(
-    record: Record, screens: dict[str, Screen], extract: Extract, sieve: Sieve
+    record: Record, screens: dict[str, Screen], extract: Extract, recorder: Recorder
 ) -> tuple[str, Content | Removal]:
     """The record's text, or its removal, and the stage that gave it."""
     if isinstance(record.payload, Removal):
         return "read", record.payload
     for name, stage in screens.items():
-        with sieve.tally.timing(name):
+        with recorder.counters.timing(name):
             removal = contained(stage.screen, record.url) if record.url else None
         if removal:
             return name, removal
-    with sieve.tally.timing("extract"):
+    with recorder.counters.timing("extract"):
         return "extract", _content(record.payload, extract)
 
 
@@ -135,13 +137,15 @@ def _content(payload: Html | str, extract: Extract) -> Content | Removal:
     return content if content.text else Removal("no_text")
 
 
-def _document(record: Record, piece: Piece, content: Content | Removal, sieve: Sieve) -> Document:
+def _document(
+    record: Record, piece: FileSlice, content: Content | Removal, recorder: Recorder
+) -> Document:
     body = Text(content if isinstance(content, Content) else Content(""))
     try:
         date = parse_date(record.date)
     except ValueError:
         date = None
-        sieve.tally.add("unreadable_dates", piece.file.path)
+        recorder.counters.add("unreadable_dates", piece.file.path)
     return Document(
         id=clean(record.id or "") or _made_id(piece.name, record.offset, body.string),
         body=body,

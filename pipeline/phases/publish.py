@@ -8,16 +8,16 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from pipeline import storage
-from pipeline.card import card
-from pipeline.job import Job, Message, Pass, manifest_path
-from pipeline.manifest import TABLE_FOLDERS, build_manifest, ranked
+from crawlmill import storage
+from pipeline.engine.counters import Counters
+from pipeline.engine.job import Job, Message, Pass, manifest_path
+from pipeline.output.card import card
+from pipeline.output.manifest import TABLE_FOLDERS, build_manifest, ranked
+from pipeline.output.report.render import Result, summary_path, write_report
+from pipeline.output.report.sample import SAMPLED_UNITS, TOP, Sample
 from pipeline.phases import dedup, refine
 from pipeline.phases.corpus import extract_totals_path
 from pipeline.phases.shards import shards, staged
-from pipeline.report.render import Result, summary_path, write_report
-from pipeline.report.sample import SAMPLED_UNITS, TOP, Sample
-from pipeline.tally import Tally
 
 
 def passes(job: Job) -> list[Pass]:
@@ -25,20 +25,20 @@ def passes(job: Job) -> list[Pass]:
 
 
 def publish(job: Job) -> list[Message]:
-    tally, sample = Tally(), Sample()
+    counters, sample = Counters(), Sample()
     paths = sorted(shard.path for shard in shards(job, sample))
     extracted = storage.read_json(extract_totals_path(job))
-    tally.merge(extracted["tally"])
+    counters.merge(extracted["counters"])
     sample.merge(extracted["sample"])
     entries: list[dict[str, Any]] = []
     markers = chain(
         dedup.markers(job), refine.markers(job), (f"{staged(job, p)}.json" for p in paths)
     )
     for marker in storage.read_all_json(markers):
-        tally.merge(marker["tally"])
+        counters.merge(marker["counters"])
         entries += [marker["entry"]] if "entry" in marker else []
-    manifest = build_manifest(job, tally.counts, entries)
-    summary = _summary(tally.counts, sample, len(refine.markers(job)))
+    manifest = build_manifest(job, counters.counts, entries)
+    summary = _summary(counters.counts, sample, len(refine.markers(job)))
 
     storage.remove(manifest_path(job.out))
     _replace_tables(job, paths)

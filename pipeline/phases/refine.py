@@ -9,13 +9,10 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline import storage
-from pipeline.job import Job, Message, Pass
-from pipeline.phases import dedup
-from pipeline.phases.corpus import corpus_of
-from pipeline.phases.sieve import Sieve
-from pipeline.report.sample import Sample, is_sampled, site_counts
-from pipeline.tables import (
+from crawlmill import storage
+from pipeline.engine.job import Job, Message, Pass
+from pipeline.output.report.sample import Sample, is_sampled, site_counts
+from pipeline.output.tables import (
     data_table,
     parquet_file,
     parquet_writer,
@@ -23,8 +20,11 @@ from pipeline.tables import (
     read_table,
     write_table,
 )
+from pipeline.phases import dedup
+from pipeline.phases.corpus import corpus_of
+from pipeline.phases.recorder import Recorder
+from transforms.corpus.exchange import CorpusStage
 from transforms.document import Document
-from transforms.exchange import CorpusStage
 from transforms.stage import Removal, contained
 from transforms.url_dedup import SAME_PAGE
 
@@ -57,23 +57,23 @@ def refine_part(job: Job, part: int, _: list[None]) -> list[Message]:
     """Writes row groups of one language each, small enough to fill shards evenly."""
     corpus = corpus_of(job)
     sample = Sample() if is_sampled(part, len(corpus.stems)) else None
-    sieve = Sieve(sample)
+    recorder = Recorder(sample)
     shards: dict[str, list[pa.Table]] = defaultdict(list)
     fates: list[Fate] = []
-    for documents in _refined(job, part, sieve, sample, fates):
+    for documents in _refined(job, part, recorder, sample, fates):
         languages = defaultdict(list)
         for document in documents:
             languages[document.language].append(document)
             for column in ("language", "domain", "topic"):
                 if value := getattr(document, column):
-                    sieve.tally.add(f"{column}s", value)
+                    recorder.counters.add(f"{column}s", value)
         for language, kept in languages.items():
             shards[f"data/{language}"].append(data_table(kept))
     if sample and shards:
         sample.sites += site_counts(pa.concat_tables(chain(*shards.values()))["url"])
 
-    with sieve.tally.timing("write"):
-        ledger = [read_table(f"{corpus.stems[part]}-removed.parquet"), sieve.take_ledger()]
+    with recorder.counters.timing("write"):
+        ledger = [read_table(f"{corpus.stems[part]}-removed.parquet"), recorder.take_ledger()]
         files = {"data": shards, "removed": {"removed": ledger}, **_lasting_keys(job, part, fates)}
         group_bytes = min(job.recipe.output.shard_size // 4, ROW_GROUP_BYTES)
         groups = [
@@ -81,13 +81,13 @@ def refine_part(job: Job, part: int, _: list[None]) -> list[Message]:
             for name, folders in files.items()
             for group in _write_groups(f"{stem(job, part)}-{name}.parquet", folders, group_bytes)
         ]
-        write_table(f"{stem(job, part)}-trace.parquet", sieve.take_trace())
-    storage.write_json(f"{stem(job, part)}.json", {"groups": groups, **sieve.results()})
+        write_table(f"{stem(job, part)}-trace.parquet", recorder.take_trace())
+    storage.write_json(f"{stem(job, part)}.json", {"groups": groups, **recorder.results()})
     return []
 
 
 def _refined(
-    job: Job, part: int, sieve: Sieve, sample: Sample | None, fates: list[Fate]
+    job: Job, part: int, recorder: Recorder, sample: Sample | None, fates: list[Fate]
 ) -> Iterator[list[Document]]:
     """Batches of the documents that stay. `fates` gains an entry for each row of the part."""
     corpus, stages = corpus_of(job), job.recipe.corpus_stages()
@@ -101,12 +101,12 @@ def _refined(
         documents, outdated = batch, set()
         for name, stage in stages.items():
             before = documents
-            documents = sieve.run(name, partial(_apply, stage, verdicts[name], refs), documents)
+            documents = recorder.run(name, partial(_apply, stage, verdicts[name], refs), documents)
             if name == "url_dedup":
                 outdated = set(map(id, before)) - set(map(id, documents))
         if sample:
             sample.add_clusters(documents)
-        documents = sieve.filter(job.recipe.late_filters(), documents)
+        documents = recorder.filter(job.recipe.late_filters(), documents)
         held = set(map(id, documents))
         fates += (
             "held" if key in held else None if key in outdated else "rejected" for key in refs

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pipeline import storage
-from pipeline.job import Job, Message, Pass, sha256
+from crawlmill import storage
+from pipeline.engine.counters import Counters
+from pipeline.engine.job import Job, Message, Pass, sha256
+from pipeline.output.report.sample import TOP, Sample, site_counts
+from pipeline.output.tables import REMOVED, parquet_file, parquet_writer
 from pipeline.phases import refine
-from pipeline.report.sample import TOP, Sample, site_counts
-from pipeline.tables import REMOVED, parquet_file, parquet_writer
-from pipeline.tally import Tally
 
 ZSTD_LEVEL = 3
 MAX_SOURCES = 2000
@@ -75,9 +75,9 @@ def plan(job: Job) -> Iterator[Message]:
 def write_shard(job: Job, _: int, messages: list[tuple[Shard, list[str]]]) -> list[Message]:
     """It also counts exactly the sites that the sample found to be the largest."""
     [(shard, sites)] = messages
-    path, tally, rows = staged(job, shard.path), Tally(), 0
+    path, counters, rows = staged(job, shard.path), Counters(), 0
     is_data = shard.path.startswith("data/")
-    with tally.timing("write"):
+    with counters.timing("write"):
         tables = _row_groups(job, shard)
         first = next(tables, REMOVED.empty_table())
         with parquet_writer(path, first.schema, ZSTD_LEVEL) as writer:
@@ -86,11 +86,13 @@ def write_shard(job: Job, _: int, messages: list[tuple[Shard, list[str]]]) -> li
                 rows += len(table)
                 if is_data:
                     counts = site_counts(table["url"])
-                    tally.merge({site: counts[site] for site in sites if site in counts}, "sites")
+                    counters.merge(
+                        {site: counts[site] for site in sites if site in counts}, "sites"
+                    )
     language = {"language": shard.path.split("/")[1]} if is_data else {}
     facts = {"rows": rows, "bytes": storage.describe(path).size, "sha256": sha256(path)}
     entry = {"path": shard.path, **language, **facts}
-    storage.write_json(f"{path}.json", {"entry": entry, "tally": tally.counts})
+    storage.write_json(f"{path}.json", {"entry": entry, "counters": counters.counts})
     return []
 
 

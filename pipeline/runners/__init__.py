@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from classifiers.errors import UserError
-from pipeline import storage
-from pipeline.progress import Progress
-from pipeline.run import Run
+from crawlmill import storage
+from crawlmill.errors import UserError
+from crawlmill.terminal import printable
+from pipeline.engine.attempt import Attempt
+from pipeline.engine.progress import ProgressBars
 from pipeline.runners.base import Backend, Build, Watch
 from pipeline.runners.dataflow import Dataflow
 from pipeline.runners.direct import Direct
 from pipeline.runners.flink import Flink
-from pipeline.terminal import printable
 
 BACKENDS: dict[str, type[Backend]] = {"direct": Direct, "flink": Flink, "dataflow": Dataflow}
 
@@ -63,11 +63,11 @@ class Runner:
             finally:
                 storage.remove(folder)
 
-    def run(self, build: Build, run: Run | None = None) -> None:
+    def run(self, build: Build, run: Attempt | None = None) -> None:
         """Calls `build` with a new Beam pipeline, and runs that to its end.
 
         With the `run` that the pipeline belongs to, a cluster's progress is shown too.
         """
         backend = self.backend
-        with Progress(self.show_progress) as progress:
+        with ProgressBars(self.show_progress) as progress:
             backend.run(build, Watch(progress, run))

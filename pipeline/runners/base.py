@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from classifiers.errors import UserError
-from pipeline.progress import Progress
-from pipeline.run import Run
+from crawlmill.errors import UserError
+from pipeline.engine.attempt import Attempt
+from pipeline.engine.progress import ProgressBars
 
 Build = Callable[[Any], None]
 
@@ -20,7 +20,7 @@ POLL_SECONDS = 2
 class Watch:
     """Shows the progress that the workers write into the job's journal."""
 
-    def __init__(self, progress: Progress, run: Run | None) -> None:
+    def __init__(self, progress: ProgressBars, run: Attempt | None) -> None:
         self.progress, self.run = progress, run
         self.units_done = 0
         self._left = [name for passes in run.phases.values() for name in passes] if run else []

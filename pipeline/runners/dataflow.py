@@ -10,12 +10,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from classifiers.errors import JobFailed, UserError
-from classifiers.files import public_name
-from pipeline import storage
+from crawlmill import storage
+from crawlmill.errors import JobFailed, UserError
+from crawlmill.storage.names import public_name, with_secrets
 from pipeline.runners.base import Backend, Build, Watch, import_beam, quietly
 from pipeline.runners.wheel import WORKER_PLATFORM, write_wheel
-from pipeline.storage.names import with_secrets
 
 POLL_SECONDS = 5
 CONSOLE = "https://console.cloud.google.com/dataflow/jobs/{region}/{id}?project={project}"

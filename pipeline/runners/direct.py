@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from classifiers.errors import JobFailed, UserError
+from crawlmill.errors import JobFailed, UserError
+from pipeline.engine.workers import available_cores, explain, shared_pool, workers_of
 from pipeline.runners.base import Backend, Build, Watch, given, import_beam
-from pipeline.workers import available_cores, explain, team_of, workers_of
 
 
 class Direct(Backend):
@@ -22,8 +22,8 @@ class Direct(Backend):
 
     def run(self, build: Build, watch: Watch) -> None:
         size = self.workers or available_cores()
-        with team_of(size) as team:
-            workers = workers_of(team)
+        with shared_pool(size) as pool:
+            workers = workers_of(pool)
             workers.progress = watch.progress
             # They start up while this process gets Beam ready, and leave it a core for that.
             workers.start(min(size, available_cores() - 1))

@@ -15,13 +15,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from classifiers.errors import JobFailed, UserError
-from pipeline.job import fingerprint
-from pipeline.process import python_environment
+from crawlmill.errors import JobFailed, UserError
+from pipeline.engine.job import fingerprint
+from pipeline.engine.process import python_environment
+from pipeline.engine.workers import UnitFailed, available_cores, shared_pool
 from pipeline.runners import flink_jar
 from pipeline.runners.base import Backend, Build, Watch, given, import_beam, quietly
 from pipeline.runners.flink_cluster import Cluster
-from pipeline.workers import UnitFailed, available_cores, team_of
 
 VERSION = "1.20"
 WORKER_COMMAND = "crawlmill-worker"
@@ -113,7 +113,7 @@ class Flink(Backend):
             environment_config=None if is_custom else json.dumps({"command": command}),
             environment_cache_millis=60_000,  # the workers stay up from one step to the next
         )
-        with team_of(None if self._cluster else workers), quietly():
+        with shared_pool(None if self._cluster else workers), quietly():
             proto = _proto(build, options)
             values = options.get_all_options(drop_default=True)
         values |= {

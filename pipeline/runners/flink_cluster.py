@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from classifiers.errors import JobFailed, UserError
-from classifiers.files import public_name
+from crawlmill.errors import JobFailed, UserError
+from crawlmill.storage.names import public_name
 
 DEFAULT_PORT = 8081
 RECOVERY_SECONDS = 600

@@ -10,8 +10,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from classifiers.errors import UserError
 from classifiers.files import model_file
+from crawlmill.errors import UserError
 
 BUILT_JAR = Path(__file__).resolve().parents[2] / "build" / "flink-job-server.jar"
 MAIN_CLASS = "org.apache.beam.runners.flink.FlinkPipelineRunner"

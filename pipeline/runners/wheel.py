@@ -13,7 +13,9 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-PACKAGES = ("pipeline", "transforms", "classifiers", "trainer")
+from crawlmill import __version__
+
+PACKAGES = ("crawlmill", "pipeline", "transforms", "classifiers", "trainer")
 WORKER_PLATFORM = "linux-x86_64"
 """The compiled modules go in as they are, so the submitter must be of this platform too."""
 _TAG = "cp{0}{1}-cp{0}{1}-linux_x86_64".format(*sys.version_info)
@@ -21,7 +23,7 @@ _WHEEL = f"Wheel-Version: 1.0\nGenerator: crawlmill\nRoot-Is-Purelib: false\nTag
 
 
 def write_wheel(folder: Path) -> Path:
-    root, version = Path(__file__).parents[2], metadata.version("crawlmill")
+    root, version = Path(__file__).parents[2], __version__
     files = {
         path.relative_to(root).as_posix(): path.read_bytes()
         for package in PACKAGES

@@ -1,10 +1,9 @@
-import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from classifiers.errors import UserError
-from classifiers.files import OPENERS, model_file, model_folder
+from classifiers.files import model_file, model_folder
+from crawlmill.errors import UserError
 
 
 @pytest.fixture(autouse=True)
@@ -31,11 +30,9 @@ def test_a_failed_download_shows_no_credentials_and_leaves_nothing(serve, failur
     assert model_file(url).read_bytes() == b"whole"
 
 
-def test_other_packages_add_schemes(monkeypatch):
+def test_an_unknown_scheme_is_refused():
     with pytest.raises(UserError, match="must start with one of"):
         model_file("vault://bucket/m.bin")
-    monkeypatch.setitem(OPENERS, "vault", lambda url: io.BytesIO(url.encode()))
-    assert model_file("vault://bucket/m.bin").read_text() == "vault://bucket/m.bin"
 
 
 def test_local_mistakes(tmp_path):

@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from classifiers.errors import JobFailed, UserError
 from classifiers.examples import read_examples
 from classifiers.files import SHIPPED, model_folder
 from classifiers.labelling import judges
 from classifiers.labelling.rubric import load_rubric
 from classifiers.scoring import load_model
+from crawlmill.errors import JobFailed, UserError
 
 INSTRUCT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

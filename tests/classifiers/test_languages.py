@@ -1,7 +1,7 @@
 import pytest
 
-from classifiers.errors import UserError
 from classifiers.languages import language_code
+from crawlmill.errors import UserError
 
 
 @pytest.mark.parametrize(

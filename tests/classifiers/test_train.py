@@ -5,12 +5,12 @@ import pytest
 
 from classifiers import fasttext_model
 from classifiers.bag import MARK, bag_of_words
-from classifiers.errors import UserError
 from classifiers.examples import Example, read_examples
 from classifiers.scoring import best_labels, load_model, scores
-from transforms.content import Content
+from crawlmill.errors import UserError
 from transforms.document import Document, Text
 from transforms.quality import Quality
+from transforms.text.content import Content
 
 GOOD = "the theory of the cell explains how living things grow and divide over time"
 BAD = "click here to buy our cheap deals and win a free prize with your order today"

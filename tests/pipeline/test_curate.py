@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks import crawls
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from pipeline.curate import curate
+from pipeline.output.tables import DATA, REMOVED
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
-from pipeline.tables import DATA, REMOVED
 
 
 def modified(folder):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pipeline.reference import reference
+from pipeline.cli.reference import reference
 
 DOCS = Path(__file__).parents[2] / "docs"
 

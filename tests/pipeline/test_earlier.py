@@ -3,13 +3,13 @@ import shutil
 
 import pytest
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from pipeline.curate import curate
 from pipeline.recipe_files import load_recipe
-from transforms.content import Content
+from transforms.corpus.exchange import common_keys
 from transforms.document import Document, Text
-from transforms.exchange import common_keys
 from transforms.minhash import MinHash
+from transforms.text.content import Content
 from transforms.url_dedup import UrlDedup
 
 WORDS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import SHIPPED, load_recipe
 

@@ -2,7 +2,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from pipeline.tokenize import tokenize
+from pipeline.cli.tokenize import tokenize
 from tests.trainer.support import documents, metrics, small_config, write_corpus
 from trainer.pretrain import pretrain
 from trainer.run import Run

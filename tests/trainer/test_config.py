@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from crawlmill.errors import UserError
 from trainer.config.loading import load_config, name_corpora, preset_names
 from trainer.config.schema import Config
-from trainer.errors import UserError
 
 CLEAN = """\
 extends: tiny

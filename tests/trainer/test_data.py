@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawlmill.errors import UserError
 from tests.trainer.support import documents, small_config, write_corpus
 from trainer.data import loader, stream, token_cache
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import open_dataset, planned_sources
 from trainer.data.packing import IGNORED
 from trainer.data.stream import read_pieces, read_spans
-from trainer.errors import UserError
 from trainer.schedule import plan
 from trainer.tokenizer.bpe import train_bpe
 

@@ -8,11 +8,11 @@ import pytest
 import torch.nn.functional as F
 from torch import from_numpy
 
+from crawlmill.errors import UserError
 from tests.trainer.models import logits, new_engine, random_pieces, saved_engine
 from tests.trainer.support import documents, invoke
 from trainer.data.corpus import hash_limit, text_hash
 from trainer.data.packing import IGNORED, Piece, pack
-from trainer.errors import UserError
 from trainer.evaluation.choices import Question, choice_losses, read_questions, score_choices
 from trainer.evaluation.needle import needles
 from trainer.evaluation.scoring import score

@@ -3,12 +3,12 @@ import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawlmill.errors import UserError
 from tests.trainer.support import documents, invoke, small_config, write_corpus
 from trainer.config.data import Fim
 from trainer.data import infilling
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import named_sources, open_dataset
-from trainer.errors import UserError
 from trainer.pretrain import pretrain
 from trainer.run import Run
 from trainer.tokenizer.bpe import train_bpe

@@ -7,9 +7,9 @@ import sys
 import pytest
 import torch
 
+from crawlmill.errors import UserError
 from tests.trainer.models import saved_engine
 from tests.trainer.support import STAGED, metrics, small_config
-from trainer.errors import UserError
 from trainer.pretrain import pretrain
 from trainer.run import Run
 

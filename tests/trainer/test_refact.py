@@ -7,12 +7,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawlmill.errors import UserError
 from tests.trainer.models import CONFIG, logits, new_engine, random_pieces
 from tests.trainer.support import REFACT, invoke, metrics, rewound, small_config
 from trainer.config.loading import load_config
 from trainer.config.schema import OptimizerConfig
 from trainer.data.packing import pack
-from trainer.errors import UserError
 from trainer.generate import Sampling, sample
 from trainer.model.attention import PerDocument
 from trainer.model.dropout import StepDropout

@@ -11,6 +11,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from crawlmill.errors import UserError
 from tests.trainer.models import saved_engine
 from tests.trainer.support import (
     SMALL,
@@ -21,7 +22,7 @@ from tests.trainer.support import (
     small_config,
     write_corpus,
 )
-from trainer.errors import RunStopped, UserError
+from trainer.errors import RunStopped
 from trainer.optimizer import Optimizer
 from trainer.parallel.engine import Engine
 from trainer.pretrain import pretrain

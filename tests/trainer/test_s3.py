@@ -11,9 +11,9 @@ from contextlib import suppress
 import pytest
 from pyarrow import fs
 
+from crawlmill.errors import UserError
 from tests.trainer.support import metrics, small_config
 from trainer.data import storage
-from trainer.errors import UserError
 from trainer.pretrain import pretrain
 from trainer.run import Run
 

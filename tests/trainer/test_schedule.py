@@ -4,11 +4,12 @@ from itertools import pairwise
 import pytest
 import torch
 
+from crawlmill.errors import UserError
 from tests.trainer.models import saved_engine
 from tests.trainer.support import metrics, small_config
 from trainer.checkpoint import Checkpoint
 from trainer.config.loading import load_config
-from trainer.errors import RunStopped, UserError
+from trainer.errors import RunStopped
 from trainer.pretrain import pretrain
 from trainer.run import Run
 from trainer.schedule import learning_rate, plan

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import models, pre_tokenizers
 
+from crawlmill.errors import UserError
 from tests.trainer.support import documents, invoke
 from trainer.data.corpus import hash_limit, list_shards, text_hash
-from trainer.errors import UserError
 from trainer.tokenizer.bpe import special_tokens, train_bpe
 from trainer.tokenizer.codec import BOS, EOS, Tokenizer, load_tokenizer
 from trainer.tokenizer.extension import extend_bpe

@@ -6,10 +6,10 @@ import torch
 import transformers
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
+from crawlmill.errors import UserError
 from tests.trainer.models import logits, random_pieces, saved_engine
 from tests.trainer.support import SMALL, invoke, metrics, small_config
 from trainer.data.packing import pack
-from trainer.errors import UserError
 from trainer.pretrain import pretrain
 from trainer.pretrained.origin import find_origin
 from trainer.pretrained.weights import Weights

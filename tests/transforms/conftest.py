@@ -5,8 +5,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from transforms.corpus.exchange import VERDICTS, Partition, common_keys
 from transforms.document import Document, Text
-from transforms.exchange import VERDICTS, Node, common_keys
 from transforms.plain_text import plain_content
 
 
@@ -16,34 +16,34 @@ def make_document(text, id="a", language="en", language_score=1.0, **fields):
     return Document(id, body, language=language, language_score=language_score, **fields)
 
 
-def run_steps(steps, keys, nodes):
-    """Runs exchange steps in memory, and returns the nodes as a further step would find them."""
+def run_steps(steps, keys, partitions):
+    """Runs exchange steps in memory, and returns the partitions as a next step finds them."""
     keys = keys.append_column("ref", pa.array(np.arange(len(keys))))
-    edges = np.arange(nodes + 1) * len(keys) // nodes
+    edges = np.arange(partitions + 1) * len(keys) // partitions
 
     def load(index, columns):
         return keys.select(columns).slice(edges[index], edges[index + 1] - edges[index])
 
-    def deliver(parcels):
+    def deliver(chunks):
         inboxes = defaultdict(list)
-        for parcel in reversed(parcels):  # no step may count on the order of arrival
-            inboxes[parcel.to].append(parcel)
-        return [Node(i, edges[:-1], partial(load, i), inboxes[i]) for i in range(nodes)]
+        for chunk in reversed(chunks):  # no step may count on the order of arrival
+            inboxes[chunk.to].append(chunk)
+        return [Partition(i, edges[:-1], partial(load, i), inboxes[i]) for i in range(partitions)]
 
     current = deliver([])
     for step in steps:
-        for node in current:
-            step(node)
-        current = deliver([parcel for node in current for parcel in node.outbox])
+        for partition in current:
+            step(partition)
+        current = deliver([chunk for partition in current for chunk in partition.outbox])
     return current
 
 
-def run_corpus_stage(stage, documents, nodes=3, input_bytes=0):
+def run_corpus_stage(stage, documents, partitions=3, input_bytes=0):
     """Applies a corpus stage to the documents, and returns the removals by id."""
     keys = pa.table(common_keys(documents) | stage.keys(documents))
     removals = {}
-    for node in run_steps(stage.steps(input_bytes), keys, nodes):
-        for verdict in node.received(VERDICTS).to_pylist():
+    for partition in run_steps(stage.steps(input_bytes), keys, partitions):
+        for verdict in partition.received(VERDICTS).to_pylist():
             document = documents[verdict["ref"]]
             if removal := stage.apply(document, verdict):
                 removals[document.id] = removal

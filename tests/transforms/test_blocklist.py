@@ -4,7 +4,7 @@ import tarfile
 import pytest
 from pydantic import ValidationError
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from transforms.blocklist import Blocklist
 from transforms.pii import DENSE
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.language import rows
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from transforms.decontaminate import Decontaminate
 
 LONG = "Which gas do green plants take from the air when they make sugar in bright sunlight?"

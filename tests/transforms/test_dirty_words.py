@@ -1,9 +1,9 @@
 import pytest
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from transforms.dirty_words import DirtyWords
-from transforms.word_lists import Phrases, shipped_lists
-from transforms.words import split_words
+from transforms.lists.word_lists import Phrases, shipped_lists
+from transforms.text.words import split_words
 
 MEDICAL = (
     "During vaginal, oral or anal sex, semen from the penis can carry infection to the vagina, "

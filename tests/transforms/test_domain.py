@@ -2,8 +2,8 @@ import pytest
 
 from benchmarks.classifier_data import web_examples
 from benchmarks.filters import domain_figures, topic_figures
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED
+from crawlmill.errors import UserError
 from transforms.domain import Domain
 from transforms.topic import Topic
 

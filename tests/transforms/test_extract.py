@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.extraction_scores import read_pages, score
-from transforms.content import Content
 from transforms.extract import Extract
 from transforms.stage import Removal
+from transforms.text.content import Content
 
 STORY = [
     "The river rose overnight, and by morning the lower town stood in half a metre of water.",

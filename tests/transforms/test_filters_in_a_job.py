@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.filters import inspected_figures, math_and_code_figures
 from pipeline.curate import curate
-from pipeline.inputs import find_inputs
-from pipeline.job import Job
+from pipeline.engine.job import Job
+from pipeline.inputs.files import find_inputs
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
 

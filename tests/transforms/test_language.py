@@ -3,8 +3,8 @@ import pickle
 import pytest
 from pydantic import ValidationError
 
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED
+from crawlmill.errors import UserError
 from transforms.language import Language
 
 ENGLISH = "The ferry leaves the harbour every morning, unless the wind is too strong."

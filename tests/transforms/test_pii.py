@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.filters import pii_recall
-from transforms.content import Content, Span
 from transforms.personal.redact import find, redact_name, redact_text, replaced
 from transforms.pii import Pii
+from transforms.text.content import Content, Span
 from transforms.url_dedup import normalise_url
 
 

@@ -6,11 +6,11 @@ from pydantic import ValidationError
 from benchmarks.classifier_data import text_split
 from benchmarks.filters import quality_figures
 from benchmarks.language import rows
-from classifiers.errors import UserError
 from classifiers.examples import Example
 from classifiers.train_bag import train_bag
-from transforms.content import Content
+from crawlmill.errors import UserError
 from transforms.quality import Quality
+from transforms.text.content import Content
 
 LESSON = (
     "Photosynthesis is the process by which plants convert light into chemical energy. Students "

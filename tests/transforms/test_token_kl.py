@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from classifiers.errors import UserError
+from crawlmill.errors import UserError
 from transforms.token_kl import TokenKl
 
 VOCABULARY = [f"w{n}x" for n in range(3000)]

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import yaml
 from pydantic import ValidationError
 
+from crawlmill.errors import UserError
 from trainer.config.fields import suggestion
 from trainer.config.model import ModelConfig
 from trainer.config.schema import FORMAT_VERSION, Config
-from trainer.errors import UserError
 from trainer.pretrained.origin import find_origin
 
 PRESETS = Path(__file__).parent / "presets"

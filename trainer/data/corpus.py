@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from crawlmill.errors import UserError
 from trainer.data import storage
-from trainer.errors import UserError
 from trainer.files import parse_versioned
 
 MANIFEST_VERSION = 1

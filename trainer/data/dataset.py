@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from crawlmill.errors import UserError
 from trainer.config.data import DataConfig, Fim, Source
 from trainer.config.fields import suggestion
 from trainer.config.schema import Config
@@ -13,7 +14,6 @@ from trainer.data.corpus import Shard
 from trainer.data.selection import Selection, draws_on, survey
 from trainer.data.stream import Stream
 from trainer.data.token_cache import TokenFile, complete, write_tokens
-from trainer.errors import UserError
 from trainer.schedule import plan, planned_tokens
 from trainer.tokenizer.codec import Tokenizer
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from crawlmill.errors import UserError
 from trainer.config.data import DataConfig, Source
 from trainer.data import storage
 from trainer.data.corpus import Shard, hash_limit
 from trainer.data.token_cache import TokenFile
-from trainer.errors import UserError
 
 
 def scramble(keys: np.ndarray, salt: int) -> np.ndarray:

@@ -8,8 +8,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from crawlmill.errors import UserError
 from trainer.data.packing import Piece
-from trainer.errors import UserError
 from trainer.evaluation.scoring import Scorer
 from trainer.files import read_json_lines
 from trainer.tokenizer.codec import Tokenizer

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import xxhash
 
+from crawlmill.errors import UserError
 from trainer.data.packing import Piece
-from trainer.errors import UserError
 from trainer.evaluation.scoring import Scorer
 from trainer.tokenizer.codec import Tokenizer
 

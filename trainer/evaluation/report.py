@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import Config
 from trainer.console import table
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import Dataset, named_sources, open_dataset
-from trainer.errors import UserError
 from trainer.evaluation.choices import choice_losses, read_questions, score_choices
 from trainer.evaluation.held_out import openings, score_sources
 from trainer.evaluation.needle import needle_accuracy, needles

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from itertools import count, product
 from pathlib import Path
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
 from trainer.config.loading import load_config, name_corpora, with_settings
 from trainer.config.schema import Config
 from trainer.data.corpus import list_shards
-from trainer.errors import UserError
 from trainer.experiments.lab import changed, tokens_of
 from trainer.pretrained.origin import find_origin
 from trainer.run import Run

@@ -13,12 +13,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from crawlmill.errors import UserError
 from trainer.config.schema import Config
 from trainer.console import say, table
 from trainer.data import storage
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import Dataset, fingerprints, open_dataset, planned_sources
-from trainer.errors import RunStopped, UserError
+from trainer.errors import RunStopped
 from trainer.files import new_folder, write_text
 from trainer.run import Run
 from trainer.schedule import plan

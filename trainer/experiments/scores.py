@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import RuntimeConfig
 from trainer.data.packing import windows
-from trainer.errors import UserError
 from trainer.evaluation.choices import Question, choice_losses, choice_results, read_questions
 from trainer.evaluation.scoring import score
 from trainer.experiments.target import Target

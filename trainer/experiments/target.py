@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from crawlmill.errors import UserError
 from trainer.console import say
 from trainer.data import storage
 from trainer.data.corpus import list_shards, text_hash
 from trainer.data.selection import scramble
 from trainer.data.token_cache import TokenFile
-from trainer.errors import UserError
 from trainer.files import read_json_lines, remembered
 from trainer.tokenizer.codec import Tokenizer
 

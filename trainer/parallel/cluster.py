@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast
 import torch
 import torch.distributed as dist
 
+from crawlmill.errors import UserError
 from trainer.config.schema import RuntimeConfig
 from trainer.console import say
-from trainer.errors import UserError
 
 Result = TypeVar("Result")
 

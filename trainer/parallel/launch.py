@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import torch
 import torch.multiprocessing as mp
 
-from trainer.errors import RunStopped, UserError
+from crawlmill.errors import UserError
+from trainer.errors import RunStopped
 
 Result = TypeVar("Result")
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from crawlmill.errors import UserError
 from trainer.config.schema import Config
-from trainer.errors import UserError
 
 
 @dataclass(frozen=True)

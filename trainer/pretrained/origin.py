@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from crawlmill.errors import UserError
 from trainer.config.model import ModelConfig
-from trainer.errors import UserError
 from trainer.files import parse_versioned
 from trainer.progress import CHECKPOINT_VERSION
 from trainer.run import Run

@@ -9,9 +9,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.model import ModelConfig
-from trainer.errors import UserError
 from trainer.files import write_json
 from trainer.model.llama import Llama, assign
 from trainer.pretrained.four_bit import FourBit

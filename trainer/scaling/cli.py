@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crawlmill.errors import UserError
 from trainer.command import (
     CONFIG_HELP,
     AsJson,
@@ -20,7 +21,6 @@ from trainer.command import (
     reporting,
     show,
 )
-from trainer.errors import UserError
 
 if TYPE_CHECKING:
     from trainer.scaling.reports import Report

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
+from crawlmill.errors import UserError
 from trainer.config.model import ModelConfig
 from trainer.config.schema import Config
-from trainer.errors import UserError
 from trainer.experiments.lab import changed
 
 # In the paper's sweep the peak rate falls with parameters, and the batch grows with FLOPs.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from crawlmill.errors import UserError
 from trainer.console import table
-from trainer.errors import UserError
 from trainer.scaling import frontier, isoflop, parametric
 from trainer.scaling.bootstrap import interval
 from trainer.scaling.runs import Runs, with_sizes

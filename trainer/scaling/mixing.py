@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import softmax
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.scaling import bootstrap
 from trainer.scaling.runs import Runs
 

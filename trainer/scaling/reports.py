@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.files import write_json, write_text
 from trainer.scaling import downstream, laws
 from trainer.scaling.mixing import Mixes

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.files import write_text
 
 FILE = "runs.csv"

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import qmc
 
+from crawlmill.errors import UserError
 from trainer.config.fields import suggestion
 from trainer.config.schema import Config
 from trainer.console import say
-from trainer.errors import UserError
 from trainer.experiments.lab import Lab, Launcher, changed, tokens_of
 from trainer.experiments.scores import BITS_PER_BYTE, Exam, question_sets
 from trainer.experiments.target import read_target, unseen

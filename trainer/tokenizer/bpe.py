@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import tokenizers
 from tokenizers import decoders, models, pre_tokenizers, trainers
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.tokenizer.codec import BOS, EOS, FIM_TOKENS, Tokenizer
 
 # Llama 3's split: contractions, words with one leading sign, up to three digits, signs, spaces.

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crawlmill.errors import UserError
 from trainer.command import Corpora, reporting, show
 from trainer.console import table
-from trainer.errors import UserError
 
 if TYPE_CHECKING:
     from trainer.tokenizer.sampling import Compression

@@ -11,7 +11,7 @@ import numpy as np
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.files import write_text
 
 BOS, EOS = "<|begin_of_text|>", "<|end_of_text|>"

@@ -15,7 +15,7 @@ from itertools import chain, islice, pairwise
 
 from tokenizers import decoders
 
-from trainer.errors import UserError
+from crawlmill.errors import UserError
 from trainer.tokenizer.codec import Tokenizer
 
 Word = tuple[str, ...]

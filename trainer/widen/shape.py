@@ -2,8 +2,8 @@
 
 import math
 
+from crawlmill.errors import UserError
 from trainer.config.model import ModelConfig
-from trainer.errors import UserError
 from trainer.pretrained.four_bit import MIN_BLOCK
 from trainer.pretrained.origin import HubModel, Origin
 

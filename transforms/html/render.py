@@ -2,12 +2,12 @@
 
 import re
 
-from transforms.content import Content, Span
 from transforms.html.code import settle
 from transforms.html.delimiters import Delimiters
 from transforms.html.flow import flow
 from transforms.html.marks import MATH
 from transforms.html.page import CODE, Block
+from transforms.text.content import Content, Span
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 _LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")

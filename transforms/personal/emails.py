@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from transforms.lists.sites import suffix_list
 from transforms.personal.found import Found
-from transforms.sites import suffix_list
 
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ɏͰ-ӿ"
 _LABEL = rf"[{_LETTER}][{_LETTER}-]{{0,62}}+"

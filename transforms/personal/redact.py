@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 from urllib.parse import quote, unquote
 
-from transforms.content import Content, Span
-from transforms.hashing import hash_text
 from transforms.personal.emails import emails
 from transforms.personal.found import Found
 from transforms.personal.keys import keys
 from transforms.personal.numbers import numbers
+from transforms.text.content import Content, Span
+from transforms.text.hashing import hash_text
 
 # Spaces, dashes, and the digits of Arabic, Persian, Hindi, Bengali and full-width type.
 _LOOK_ALIKE = re.compile("[\xa0\u2009\u202f\u2010-\u2013٠-٩۰-۹०-९০-৯０-９＠＋－（）]")

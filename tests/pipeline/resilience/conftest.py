@@ -12,10 +12,10 @@ import pytest
 
 from benchmarks import resilience_jobs as jobs
 from benchmarks import resilience_servers as servers
-from pipeline import storage
+from crawlmill import storage
+from crawlmill.storage import names
 from pipeline.curate import curate
 from pipeline.runners.flink_jar import BUILT_JAR
-from pipeline.storage import names
 
 
 def require(present, what):

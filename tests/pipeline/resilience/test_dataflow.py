@@ -13,16 +13,16 @@ import pytest
 
 from benchmarks.resilience_jobs import rows, start
 from benchmarks.resilience_servers import Reply, free_port, serving, wait_until
-from classifiers.errors import UserError
 from classifiers.files import SHIPPED
-from pipeline import storage
+from crawlmill import storage
+from crawlmill.errors import UserError
+from pipeline.cli.status import status
 from pipeline.curate import curate
-from pipeline.inputs import Inputs
-from pipeline.job import Job
+from pipeline.engine.attempt import Attempt
+from pipeline.engine.job import Job
+from pipeline.inputs.files import Inputs
 from pipeline.recipe import Recipe
-from pipeline.run import Run
 from pipeline.runners import Runner
-from pipeline.status import status
 
 TEMPLATE = Path(__file__).resolve().parents[3] / "deploy" / "dataflow"
 JOBS = "/v1b3/projects/my-project/locations/europe-west4/jobs"
@@ -182,10 +182,10 @@ def test_a_signed_url_is_not_handed_to_the_service(flags):
 def test_a_listing_of_100000_files_stays_out_of_the_graph(tmp_path):
     import apache_beam as beam
 
-    from pipeline.graph import Curate
+    from pipeline.engine.graph import Curate
 
     files = [storage.File(f"s3://crawl/{n}.warc.gz", 10**9, "etag") for n in range(100_000)]
     job = Job.create(Inputs(files, []), str(tmp_path), Recipe())
     pipeline = beam.Pipeline("FnApiRunner")
-    _ = pipeline | Curate(job, Run.create(job, True))
+    _ = pipeline | Curate(job, Attempt.create(job, True))
     assert pipeline.to_runner_api().ByteSize() < 10**6

@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.resilience_jobs import descendants, is_running, rows, start
 from benchmarks.resilience_servers import Reply, free_port, serving, wait_until
-from classifiers.errors import JobFailed, UserError
 from classifiers.files import SHIPPED
+from crawlmill.errors import JobFailed, UserError
 from pipeline.runners import Runner, flink
 from pipeline.runners.base import Watch
 from pipeline.runners.flink_cluster import Cluster
@@ -50,7 +50,7 @@ def test_flink_gives_the_local_rows_and_listens_on_loopback_alone(
     assert job.returncode == 0, message
     assert rows(out) == undisturbed and "extract: 4 of 4 units" in message
     assert len(addresses) >= 6 and all(address.is_loopback for address in addresses)
-    assert sum(b"pipeline.process" in command for command in commands) == 2
+    assert sum(b"pipeline.engine.process" in command for command in commands) == 2
     wait_until(lambda: not any(map(is_running, processes)), 30)
 
 
@@ -61,7 +61,7 @@ def refuse(path):
 def test_a_failed_unit_is_one_message(flink_jar, tmp_path):
     import apache_beam as beam
 
-    from pipeline.graph import Work
+    from pipeline.engine.graph import Work
 
     with pytest.raises(JobFailed, match=f"^{tmp_path}/gone: No such file or directory$"):
         Runner("flink", 1).run(lambda p: p | beam.Create([f"{tmp_path}/gone"]) | Work(None, refuse))

@@ -3,9 +3,9 @@ import gzip
 import pytest
 
 from benchmarks.resilience_servers import files_in, serving
-from classifiers.errors import UserError
-from pipeline.inputs import find_inputs
-from pipeline.listing import COMMON_CRAWL, listed_files
+from crawlmill.errors import UserError
+from pipeline.inputs.files import find_inputs
+from pipeline.inputs.listing import COMMON_CRAWL, listed_files
 
 CRAWL = "crawl-data/CC-MAIN-2026-01"
 NAMES = [f"{CRAWL}/segments/1/warc/{name}.warc.gz" for name in "cab"]

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from benchmarks.resilience_jobs import rows
-from classifiers.errors import JobFailed
+from crawlmill.errors import JobFailed
+from pipeline.cli.status import status
 from pipeline.curate import curate
-from pipeline.poison import carefully, guarded
-from pipeline.readers.record import Html
+from pipeline.engine.poison import carefully, guarded
+from pipeline.inputs.record import Html
 from pipeline.recipe import Recipe
 from pipeline.sample.warc import gzipped, response
-from pipeline.status import status
 from transforms.extract import Extract
 
 

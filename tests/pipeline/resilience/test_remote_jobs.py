@@ -15,12 +15,12 @@ from benchmarks.resilience_servers import (
     proxy_to,
     serving,
 )
-from classifiers.errors import JobFailed
 from classifiers.files import SHIPPED
-from pipeline import storage
+from crawlmill import storage
+from crawlmill.errors import JobFailed
+from pipeline.cli.status import status
 from pipeline.curate import curate
 from pipeline.runners import Runner
-from pipeline.status import status
 
 
 def test_unreliable_servers_change_nothing_and_no_secret_is_kept(units, undisturbed, s3):

@@ -9,17 +9,17 @@ import pytest
 
 from benchmarks.resilience_jobs import committed, descendants, is_running, rows, start
 from benchmarks.resilience_servers import wait_until
-from classifiers.errors import JobFailed, UserError
-from pipeline import storage
+from crawlmill import storage
+from crawlmill.errors import JobFailed, UserError
+from pipeline.cli.status import status
 from pipeline.curate import curate
-from pipeline.inputs import find_inputs
-from pipeline.job import Job
+from pipeline.engine.attempt import Attempt
+from pipeline.engine.job import Job
+from pipeline.inputs.files import find_inputs
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
-from pipeline.run import Run
 from pipeline.runners import Runner
 from pipeline.runners.base import import_beam
-from pipeline.status import status
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 
@@ -105,7 +105,7 @@ def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path,
 
 
 def test_a_run_stops_once_another_has_taken_its_folder(job):
-    old, new = Run.create(job, True), Run.create(job, True)
+    old, new = Attempt.create(job, True), Attempt.create(job, True)
     with pytest.raises(JobFailed, match="workers do not see"):
         old.plan("extract", list, (0, []))
     with old.journal.kept("flink", old.phases):
@@ -117,7 +117,7 @@ def test_a_run_stops_once_another_has_taken_its_folder(job):
 
 
 def test_a_cluster_that_restarts_does_not_repeat_a_committed_unit(job):
-    run, calls = Run.create(job, True), []
+    run, calls = Attempt.create(job, True), []
 
     def step(unit, _):
         calls.append(unit)

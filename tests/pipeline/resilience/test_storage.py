@@ -21,12 +21,12 @@ from benchmarks.resilience_servers import (
     proxy_to,
     serving,
 )
-from classifiers.errors import UserError
 from classifiers.files import model_file
-from pipeline import storage
-from pipeline.inputs import find_inputs, plan_units, records_of
-from pipeline.readers.tabular import Columns
-from pipeline.storage import lease, remote
+from crawlmill import storage
+from crawlmill.errors import UserError
+from crawlmill.storage import lease, remote
+from pipeline.inputs.files import find_inputs, plan_units, records_of
+from pipeline.inputs.tabular import Columns
 
 DATA = random.Random(0).randbytes(2_500_000)
 
@@ -182,7 +182,7 @@ def test_a_read_never_joins_two_versions(tmp_path):
 
 
 def test_waits_grow_and_then_the_read_fails(monkeypatch):
-    from pipeline.storage import retry
+    from crawlmill.storage import retry
 
     waits = []
     monkeypatch.delenv("CRAWLMILL_RETRY_SECONDS")

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classifiers.errors import JobFailed, UserError
-from pipeline import overflow
+from crawlmill.errors import JobFailed, UserError
+from pipeline.engine import overflow
+from pipeline.engine.workers import UnitFailed, shared_pool, workers_of
 from pipeline.runners import Runner
-from pipeline.workers import UnitFailed, team_of, workers_of
 
 
 class Awkward(Exception):
@@ -26,8 +26,8 @@ def act(what):
 
 
 def test_workers_last_through_errors_and_are_replaced_when_they_die():
-    with team_of(1) as team:
-        submit = workers_of(team).submit
+    with shared_pool(1) as pool:
+        submit = workers_of(pool).submit
         first, has_beam = submit(act, "report").result()
         with pytest.raises(RuntimeError, match="Awkward: cannot be unpickled"):
             submit(act, "fail").result()

@@ -1,0 +1,3 @@
+"""What curation and training share. It imports neither Beam nor torch."""
+
+__version__ = "0.3.0"

@@ -1,0 +1,65 @@
+"""The commands that look at a job's output."""
+
+from typing import Annotated
+
+import typer
+
+from crawlmill import storage
+from crawlmill.terminal import printable
+
+app = typer.Typer()
+
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="The output of `crawlmill curate`.")]
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show how far a job is, and what failed. This works from any machine that sees DIR."""
+    from pipeline.cli.status import status
+
+    print(status(folder))
+
+
+@app.command()
+def report(
+    folder: Folder,
+    compare: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Set another output beside this one.")
+    ] = None,
+    out: Annotated[str | None, typer.Option(help="By default, DIR/report.html.")] = None,
+) -> None:
+    """Write a corpus's report again."""
+    from pipeline.output.report.render import load_result, write_report
+
+    result = load_result(storage.absolute(folder))
+    other = load_result(storage.absolute(compare)) if compare else None
+    path = storage.absolute(out) if out else f"{result.folder}/report.html"
+    if not path.lower().endswith((".html", ".htm")):
+        raise typer.BadParameter("name an .html file", param_hint="--out")
+    write_report(path, result, other)
+    print(printable(path))
+
+
+@app.command()
+def explain(folder: Folder, page: Annotated[str, typer.Argument(metavar="URL_OR_ID")]) -> None:
+    """Tell what each stage did to one page."""
+    from pipeline.cli.explain import explain
+    from pipeline.output.manifest import require_manifest
+
+    out = storage.absolute(folder)
+    for line in explain(out, require_manifest(out), page):
+        print(printable(line))
+
+
+@app.command()
+def verify(folder: Folder) -> None:
+    """Check a corpus's files against its manifest. The exit status is 1 if they differ."""
+    from pipeline.cli.verify import problems
+    from pipeline.output.manifest import listed_files, require_manifest
+
+    out = storage.absolute(folder)
+    manifest = require_manifest(out)
+    if found := list(problems(out, manifest)):
+        print("\n".join(map(printable, found)))
+        raise typer.Exit(1)
+    print(f"All {len(listed_files(manifest)):,} files match the manifest")

@@ -1,0 +1,1 @@
+"""How a job's units of work are planned, run, committed and resumed."""

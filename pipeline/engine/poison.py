@@ -1,0 +1,101 @@
+"""Pages that crash the parser's process, or would use up its memory.
+
+Pages are parsed in the worker's own process, which costs nothing. When a worker dies, its unit is
+run again `carefully`, with the parser in a process of its own. A page is blamed only if it brings
+that down twice, and a harmless page does not: a stray `kill` or a broken install removes nothing.
+"""
+
+import os
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+from crawlmill.errors import JobFailed
+from pipeline.engine.process import Died, Process
+from pipeline.inputs.record import Html
+from transforms.stage import Removal, contained
+
+Result = TypeVar("Result")
+
+PAGE_MEMORY_BYTES = 2 * 2**30
+HARMLESS = Html("<p>A page that every parser can read.</p>")
+
+
+class _Quarantine:
+    def __init__(self) -> None:
+        self._process: Process | None = None
+
+    def parse(self, parser: Callable[..., Result], page: Html) -> Result | Removal:
+        for _ in range(2):
+            try:
+                return self._try(parser, page)
+            except Died as death:
+                removal = Removal("parser_crashed", str(death))
+            except MemoryError:
+                removal = Removal("out_of_memory", f"needs over {PAGE_MEMORY_BYTES >> 30} GiB")
+        try:
+            self._try(parser, HARMLESS)
+        except (Died, MemoryError) as error:
+            raise JobFailed(f"the HTML parser fails on any page: {error!r}") from None
+        return removal
+
+    def _try(self, parser: Callable[..., Result], page: Html) -> Result | Removal:
+        self._process = self._process or Process()
+        try:
+            return self._process.call(_limited, parser, page)
+        except (Died, MemoryError):
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._process:
+            self._process.stop()
+            self._process = None
+
+
+_quarantine: ContextVar[_Quarantine | None] = ContextVar("quarantine", default=None)
+
+
+@contextmanager
+def carefully() -> Iterator[_Quarantine]:
+    token = _quarantine.set(quarantine := _Quarantine())
+    try:
+        yield quarantine
+    finally:
+        _quarantine.reset(token)
+        quarantine.close()
+
+
+def guarded(parser: Callable[..., Result], page: Html) -> Result | Removal:
+    """`parser(*page)`, or the reason why this page cannot be parsed."""
+    if quarantine := _quarantine.get():
+        return quarantine.parse(parser, page)
+    with suppress(MemoryError):
+        return _limited(parser, page)
+    with carefully() as quarantine:
+        return quarantine.parse(parser, page)
+
+
+@cache
+def _statm(process: int) -> int:
+    """Kept open, since it is read for every page. A forked `process` opens its own."""
+    return os.open("/proc/self/statm", os.O_RDONLY)
+
+
+def _limited(parser: Callable[..., Result], page: Html) -> Result | Removal:
+    """An allocation fails before the kernel has to kill a process, or the whole container."""
+    if sys.platform != "linux":
+        return contained(parser, *page)
+    used = int(os.pread(_statm(os.getpid()), 200, 0).split()[5]) * resource.getpagesize()
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    limit = used + PAGE_MEMORY_BYTES
+    if soft == resource.RLIM_INFINITY or limit < soft:
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+    try:
+        return contained(parser, *page)
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))

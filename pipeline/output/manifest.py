@@ -1,0 +1,88 @@
+"""The record of a finished job. docs/output.md describes its fields."""
+
+from typing import Any
+
+from crawlmill import __version__, storage
+from crawlmill.errors import UserError
+from crawlmill.storage.names import public_name
+from pipeline.engine.job import Job, manifest_path
+from pipeline.output.tables import FORMAT_VERSION
+
+Manifest = dict[str, Any]
+
+TABLE_FOLDERS = ("data", "removed", "keys")
+
+
+def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, Any]]) -> Manifest:
+    inputs = job.inputs()
+    shards, ledger, keys = (
+        [entry for entry in entries if entry["path"].startswith(folder)] for folder in TABLE_FOLDERS
+    )
+    kept, removed = (sum(entry["rows"] for entry in group) for group in (shards, ledger))
+    if kept + removed != (read := counters.get("read", 0)):
+        raise RuntimeError(f"{read} documents were read, but {kept} kept and {removed} removed")
+    stages = ["read", *job.recipe.stages()]
+    folders = {"extract": job.extract_folder, "refine": job.refine_folder}
+    return {
+        "format_version": FORMAT_VERSION,
+        "crawlmill_version": __version__,
+        "fingerprint": job.refine_key,
+        "recipe": _without_secrets(job.recipe.as_json()),
+        "models": job.models,
+        "inputs": [file._asdict() for file in inputs.files],
+        "skipped": inputs.skipped,
+        "against": [corpus._asdict() for corpus in job.against],
+        "counts": {
+            "read": read,
+            "kept": kept,
+            "removed": removed,
+            "stages": {name: ranked(counters.get("removed", {}).get(name, {})) for name in stages},
+            "languages": ranked(counters.get("languages", {})),
+            "unreadable_dates": ranked(counters.get("unreadable_dates", {})),
+        },
+        "cost": {
+            "cpu_seconds": {k: round(v, 3) for k, v in counters.get("cpu_seconds", {}).items()},
+            "shuffled_bytes": counters.get("shuffled_bytes", {}),
+        },
+        "shards": shards,
+        "ledger": ledger,
+        "keys": keys,
+        "work": {phase: path.removeprefix(f"{job.out}/") for phase, path in folders.items()},
+    }
+
+
+def _without_secrets(value: Any) -> Any:
+    """A recipe may name a model by a URL that holds a password or a signature."""
+    if isinstance(value, dict):
+        return {key: _without_secrets(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_secrets, value))
+    is_url = isinstance(value, str) and storage.scheme_of(value) in ("http", "https")
+    return public_name(value) if is_url else value
+
+
+def ranked(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def listed_files(manifest: Manifest) -> list[dict[str, Any]]:
+    return [*manifest["shards"], *manifest["ledger"], *manifest["keys"]]
+
+
+def require_manifest(out: str) -> Manifest:
+    if manifest := read_manifest(out):
+        return manifest
+    raise UserError(f"{out} holds no finished corpus: it has no manifest.json of crawlmill's")
+
+
+def read_manifest(out: str) -> Manifest | None:
+    """None if the folder holds no manifest of ours."""
+    try:
+        manifest = storage.read_json(manifest_path(out))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(manifest, dict) or "crawlmill_version" not in manifest:
+        return None
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{out} was written by crawlmill {manifest['crawlmill_version']}; upgrade")
+    return manifest

@@ -1,0 +1,22 @@
+from itertools import pairwise
+
+import pytest
+
+from pipeline.inputs.formats import read_records
+from pipeline.inputs.record import Slice
+from pipeline.inputs.tabular import Columns
+
+
+@pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    """Saves bytes under a file name, and reads their records in a number of slices."""
+    folder = tmp_path_factory.mktemp("files")
+
+    def read(name, data, slices=1, max_bytes=2**20, **columns):
+        (folder / name).write_bytes(data)
+        edges = [len(data) * i // slices for i in range(slices + 1)]
+        parts = [Slice(*pair, len(data)) for pair in pairwise(edges)]
+        path, names = str(folder / name), Columns(**columns)
+        return [record for part in parts for record in read_records(path, part, names, max_bytes)]
+
+    return read

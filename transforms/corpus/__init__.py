@@ -1,0 +1,1 @@
+"""What stages that compare documents are built from."""

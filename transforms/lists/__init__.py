@@ -1,0 +1,1 @@
+"""Lists of words, domains and sites."""

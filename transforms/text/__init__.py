@@ -1,0 +1,1 @@
+"""Words, lines, n-grams and their hashes."""
