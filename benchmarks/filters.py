@@ -21,7 +21,7 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks.classifier_data import extracted
 from benchmarks.language import held_out, rows
 from classifiers.evaluate import classification_report, regression_report
-from classifiers.rows import read_rows
+from crawlmill.rows import read_rows
 from pipeline.curate import curate
 from pipeline.runners import Runner
 from transforms.document import Document, Text

@@ -8,8 +8,8 @@ The three take turns on each batch, so that a change in the machine's load meets
 import statistics
 import sys
 
+from crawlmill.terminal import table
 from trainer.command import let_idle_threads_sleep
-from trainer.console import table
 
 TARGET = 1.2
 

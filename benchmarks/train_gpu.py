@@ -13,9 +13,9 @@ from collections.abc import Sequence
 import torch
 
 from benchmarks.train_speed import Step, our_step, timed, transformers_step, web_like_batches
+from crawlmill.terminal import table
 from trainer.config.loading import load_config
 from trainer.config.schema import Config
-from trainer.console import table
 from trainer.data.packing import Batch
 from trainer.parallel.cluster import join
 

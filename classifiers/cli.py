@@ -185,8 +185,8 @@ def _examples(
 
 
 def _task_of(path: Path, label_column: str | None) -> str:
-    from classifiers.rows import keys_of, read_rows
     from classifiers.tasks import TASKS
+    from crawlmill.rows import keys_of, read_rows
 
     place, row = next(read_rows(path), (str(path), None))
     if row is None:

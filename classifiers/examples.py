@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from classifiers.rows import keys_of, read_rows, text_of
 from crawlmill.errors import UserError
+from crawlmill.rows import keys_of, read_rows, text_of
 
 UNREADABLE_KEY = "unreadable"
 """In the output of `classifier label`: the judge's answer, where it gave no label."""

@@ -3,7 +3,6 @@
 A name is a path, a URL, `OWNER/REPO` on Hugging Face, or `hf://OWNER/REPO[@REVISION][/FILE]`.
 """
 
-import fcntl
 import hashlib
 import os
 import re
@@ -15,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from crawlmill import storage
+from crawlmill.atomic import made_once
 from crawlmill.errors import UserError
 from crawlmill.storage.names import public_name
 
@@ -75,23 +75,6 @@ def model_folder(name: str) -> Path:
     if not (path / "config.json").is_file():
         raise UserError(f"{name} is not a transformers model: it has no config.json")
     return path.resolve()
-
-
-@contextmanager
-def made_once(target: Path) -> Iterator[Path | None]:
-    """Gives a draft to write if `target` is still to be made, while other processes wait."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.draft")
-    with target.with_name(f".{target.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if target.exists():
-            yield None
-            return
-        try:
-            yield draft
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _download(url: str, folder: Path) -> Path:

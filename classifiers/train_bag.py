@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
 from classifiers.examples import Example
 from classifiers.fasttext_model import LABEL_PREFIX
-from classifiers.rows import text_lines
 from crawlmill.errors import UserError
+from crawlmill.rows import text_lines
 
 Matrix = NDArray[np.floating]
 

@@ -2,7 +2,6 @@
 
 import random
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -13,6 +12,7 @@ from typing import Any
 from classifiers.examples import Example
 from classifiers.files import model_folder
 from classifiers.transformer_model import LANGUAGES_KEY, MAX_TOKENS, device, libraries, loading
+from crawlmill.atomic import drafted
 from crawlmill.errors import UserError
 
 WARMUP_SHARE = 0.1
@@ -85,11 +85,9 @@ def train_transformer(
             print(f"step {step} of {steps}: loss {fmean(losses):.4f}", file=sys.stderr)
             losses.clear()
 
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        draft = Path(scratch, "model")
+    with drafted(out) as draft:
         model.save_pretrained(draft)
         tokenizer.save_pretrained(draft)
-        draft.rename(out)
 
 
 def _freeze(model: Any, count: int) -> None:

@@ -1,18 +1,16 @@
 """Building a recipe from YAML files and the command line."""
 
 import pkgutil
-import re
 import sys
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from crawlmill.errors import UserError
+from crawlmill.settings import find_settings, parse_setting, read_settings, suggestion
 from pipeline.recipe import Recipe
 from transforms.stage import Filter, Screen, Stage
 
@@ -68,43 +66,13 @@ def _make_importable(folder: Path) -> None:
 
 
 def _locate(name: str, folder: Path) -> Path:
-    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(name.lower(), folder / Path(name).expanduser())
-    if not path.is_file():
-        raise UserError(
-            f"no recipe {name!r}: give a YAML file or one of {', '.join(sorted(shipped))}"
-        )
-    return path.resolve()
-
-
-class _Loader(yaml.SafeLoader):
-    """PyYAML lets a repeated key silently replace the first."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := str(key.value).lower()) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{name} is repeated", problem_mark=key.start_mark
-                )
-            seen.add(name)
-        return super().construct_mapping(node, deep)
-
-
-# YAML 1.1, which PyYAML follows, takes `3e7` for text.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"\d+(\.\d*)?[eE][-+]?\d+$"), list("0123456789")
-)
+    return find_settings("recipe", name, SHIPPED, folder).resolve()
 
 
 def _read(path: Path, extended_by: list[Path]) -> dict[str, Any]:
     if path in extended_by:
         raise UserError(f"{path} extends itself")
-    try:
-        with path.open("rb") as file:
-            values = _normal(yaml.load(file, _Loader))
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"cannot read the recipe: {' '.join(str(error).split())}") from None
+    values = _normal(read_settings(path, typed=True))
     if not isinstance(values, dict):
         raise UserError(f"{path}: it is empty, or no mapping from stages to their settings")
     values = {
@@ -141,20 +109,17 @@ def _anchored(section: Any, folder: Path) -> Any:
 
 
 def _parse_setting(setting: str) -> dict[str, Any]:
-    key, equals, text = setting.partition("=")
+    key, value = parse_setting(setting, "minhash.bands=20", typed=True)
     section, _, name = _key(key).partition(".")
-    if not (equals and name):
+    if not name:
         raise UserError(f"--set {setting}: expected STAGE.KEY=VALUE, such as minhash.bands=20")
-    try:
-        return {section: {name: yaml.load(text, _Loader)}}
-    except yaml.YAMLError as error:
-        raise UserError(f"--set {setting}: {' '.join(str(error).split())}") from None
+    return {section: {name: value}}
 
 
 def _only(names: Iterable[str], stages: list[str]) -> dict[str, Any]:
     chosen = {_key(name) for name in names if name.strip()}
     for name in sorted(chosen - set(stages)):
-        raise UserError(f"--only: no stage {name!r}{_suggestion(name, stages)}")
+        raise UserError(f"--only: no stage {name!r}; {suggestion(name, stages)}")
     return {stage: {"enabled": stage in chosen or stage == "extract"} for stage in stages}
 
 
@@ -179,9 +144,4 @@ def _explain(model: Any, error: Any, prefix: list[str]) -> str:
         model = getattr(model, "model_fields", {}).get(name, FieldInfo()).annotation
     known = [name for name in getattr(model, "model_fields", ()) if name != "custom"]
     known += ["extends"] if model is Recipe else []
-    return f"unknown key {place}{_suggestion(path[-1], known)}"
-
-
-def _suggestion(name: str, known: list[str]) -> str:
-    nearest = get_close_matches(name, known, n=1)
-    return f"; did you mean {nearest[0]}?" if nearest else f"; the choices are {', '.join(known)}"
+    return f"unknown key {place}; {suggestion(path[-1], known)}"

@@ -18,9 +18,10 @@ import torch.distributed.checkpoint as dcp
 from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
+from crawlmill.atomic import write_text
 from crawlmill.errors import UserError
 from trainer.config.model import ModelConfig
-from trainer.files import parse_versioned, write_text
+from trainer.files import parse_versioned
 from trainer.parallel.cluster import Cluster
 from trainer.progress import CHECKPOINT_VERSION, Progress
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crawlmill.errors import UserError
-from trainer.console import inert, say
+from crawlmill.terminal import printable_lines, say
 from trainer.errors import RunStopped
 
 _TRAIN_EXTRA = {"torch", "tokenizers", "safetensors", "tensorboard", "matplotlib"}
@@ -81,7 +81,7 @@ def reporting() -> Iterator[None]:
 def show(result: str) -> None:
     """Prints a result, once for all ranks."""
     if os.environ.get("RANK", "0") == "0":
-        print(inert(result))
+        print(printable_lines(result))
 
 
 def _fail(message: str, status: int) -> None:

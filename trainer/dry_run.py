@@ -1,7 +1,7 @@
 """What a config would cost, worked out from its numbers alone."""
 
+from crawlmill.terminal import table
 from trainer.config.schema import Config
-from trainer.console import table
 from trainer.data.loader import Slot
 from trainer.parallel.layout import Layout
 from trainer.schedule import Stage, learning_rate, plan

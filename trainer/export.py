@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
+from crawlmill.atomic import new_folder, write_json
 from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
 from trainer.config.model import ModelConfig
-from trainer.files import new_folder, write_json
 from trainer.pretrained.origin import OwnModel
 from trainer.pretrained.weights import Weights, public_name, write_files
 from trainer.run import Run

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from trainer.console import say
+from crawlmill.terminal import say
 from trainer.run import Run
 
 LINE_SECONDS = 5

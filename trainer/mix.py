@@ -3,8 +3,8 @@
 import tempfile
 from dataclasses import dataclass
 
+from crawlmill.terminal import table
 from trainer.config.schema import Config
-from trainer.console import table
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import named_sources, open_dataset
 from trainer.schedule import plan, planned_tokens

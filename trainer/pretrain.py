@@ -5,14 +5,14 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from crawlmill import storage
+from crawlmill.atomic import new_folder, write_json
 from crawlmill.errors import UserError
+from crawlmill.terminal import say
 from trainer.checkpoint import Checkpoint
 from trainer.config.schema import Config
-from trainer.console import say
-from trainer.data import storage
 from trainer.data.corpus import Shard, list_shards
 from trainer.data.dataset import fingerprints, open_dataset, planned_sources
-from trainer.files import new_folder, write_json
 from trainer.loop import Loop
 from trainer.parallel.cluster import Cluster, join, launched_ranks, pick_device
 from trainer.parallel.engine import Engine
@@ -33,7 +33,7 @@ def pretrain(config: Config, run: Run, nproc: int = 1) -> dict[str, Any]:
     plan(config)
     Layout.of(config, launched_ranks() or nproc)
     pick_device(config.runtime, nproc - 1)
-    corpora = {name: storage.absolute(path) for name, path in config.data.corpora.items()}
+    corpora = {name: storage.resolved(path) for name, path in config.data.corpora.items()}
     config = config.model_copy(update={"data": config.data.model_copy(update={"corpora": corpora})})
     if nproc == 1:
         return _on_each_rank(config, run, None)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from crawlmill.atomic import write_json, write_text
 from crawlmill.errors import UserError
 from trainer.config.schema import Config
-from trainer.files import local_path, parse_versioned, write_json, write_text
+from trainer.files import local_path, parse_versioned
 
 FORMAT_VERSION = 1
 

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from classifiers.files import local_path
-from classifiers.rows import ending, keys_of, read_rows, table_files, text_lines
 from crawlmill.errors import UserError
+from crawlmill.rows import ending, keys_of, read_rows, table_files, text_lines
 from transforms.document import Document
 from transforms.fields import FileNames, Names
 from transforms.stage import Filter, Removal

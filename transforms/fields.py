@@ -21,13 +21,13 @@ def _listed(value: object) -> object:
 def _split(value: object) -> object:
     items = value.split(",") if isinstance(value, str) else _listed(value)
     if not isinstance(items, list | tuple):
-        return [items] if items is False else items
+        return items
     return [x.strip().lower() if isinstance(x, str) else x for x in items if str(x).strip()]
 
 
 def _code(name: object) -> str:
     try:
-        return language_code("no" if name is False else str(name))  # YAML reads `no` as false
+        return language_code(str(name))
     except UserError as error:
         raise ValueError(str(error)) from None
 

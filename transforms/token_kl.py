@@ -16,8 +16,8 @@ from pydantic import Field
 
 from classifiers.files import local_path
 from classifiers.languages import language_code
-from classifiers.rows import keys_of, read_rows, table_files, text_of
 from crawlmill.errors import UserError
+from crawlmill.rows import keys_of, read_rows, table_files, text_of
 from transforms.corpus import totals
 from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document, Text

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from classifiers.scoring import as_number
 from crawlmill.errors import UserError
+from crawlmill.settings import find_settings, read_settings
 
 SHIPPED = Path(__file__).with_name("rubrics")
 ANSWER = "Answer:"
@@ -58,17 +57,9 @@ class Rubric:
 
 
 def load_rubric(name: str) -> Rubric:
-    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(name.lower(), Path(name).expanduser())
-    if not path.is_file():
-        raise UserError(
-            f"no rubric {name!r}: give a YAML file or one of {', '.join(sorted(shipped))}"
-        )
-    try:
-        values = yaml.load(path.read_bytes(), yaml.BaseLoader)  # which leaves `no` a word
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"cannot read {path}: {' '.join(str(error).split())}") from None
-    values = {k.lower(): v for k, v in values.items()} if isinstance(values, dict) else {}
+    path = find_settings("rubric", name, SHIPPED)
+    values = read_settings(path)
+    values = {str(k).lower(): v for k, v in values.items()} if isinstance(values, dict) else {}
     key, question, answers = map(values.get, ("key", "question", "answers"))
     if isinstance(answers, list) and all(isinstance(answer, str) for answer in answers):
         answers = dict(zip(answers, answers, strict=True))
@@ -76,7 +67,7 @@ def load_rubric(name: str) -> Rubric:
         len(values) == 3
         and isinstance(answers, dict)
         and len(answers) >= 2
-        and all(isinstance(x, str) and x for x in (key, question, *answers.values()))
+        and all(isinstance(x, str) and x for x in (key, question, *answers, *answers.values()))
     ):
         raise UserError(f"{path}: a rubric has a `key`, a `question` and two or more `answers`")
     if (key := str(key).lower()) in RESERVED_KEYS:

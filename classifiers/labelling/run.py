@@ -15,8 +15,8 @@ from typing import IO
 from classifiers.examples import UNREADABLE_KEY
 from classifiers.labelling.judges import Judge, NoReply
 from classifiers.labelling.rubric import Rubric, Verdict
-from classifiers.rows import Row, read_rows, text_of
 from crawlmill.errors import JobFailed, UserError
+from crawlmill.rows import Row, read_rows, text_of
 
 MAX_FAILURES_IN_A_ROW = 10
 MAX_REPLY_CHARS = 500

@@ -16,7 +16,7 @@ from crawlmill.errors import UserError
 from crawlmill.storage.base import File, changed, explain, is_failed_access
 from crawlmill.storage.lease import LOCK_NAME
 from crawlmill.storage.local import Disk
-from crawlmill.storage.names import absolute, as_url, identity, is_local, scheme_of
+from crawlmill.storage.names import absolute, as_url, identity, is_local, resolved, scheme_of
 from crawlmill.storage.remote import Remote, concurrently
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "identity",
     "is_failed_access",
     "is_local",
+    "resolved",
     "scheme_of",
 ]
 
@@ -104,6 +105,10 @@ def children(folder: str) -> list[str]:
 def open_read(path: str) -> IO[bytes]:
     """A seekable stream. For a remote file, the first read is the first request."""
     return _at(path).open_read(path)
+
+
+def read_range(path: str, start: int, size: int) -> bytes:
+    return _at(path).read_range(path, start, size)
 
 
 def create(path: str) -> AbstractContextManager[IO[bytes]]:

@@ -3,18 +3,15 @@
 import fcntl
 import glob
 import os
-import re
 import shutil
-import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
+from crawlmill import atomic
 from crawlmill.errors import UserError
 from crawlmill.storage.base import File
-
-_DRAFT = re.compile(r"/\.[^/]+\.[0-9a-f]{32}\.tmp$")
 
 
 class Disk:
@@ -59,23 +56,12 @@ class Disk:
     def open_read(self, path: str) -> IO[bytes]:
         return Path(path).open("rb")
 
-    @contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
-        target = Path(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
-        try:
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            if error.errno and not error.filename:  # as when the disk is full
-                error.filename = path
-            raise
-        finally:
-            draft.unlink(missing_ok=True)
+    def read_range(self, path: str, start: int, size: int) -> bytes:
+        with Path(path).open("rb", buffering=0) as file:
+            return os.pread(file.fileno(), size, start)
+
+    def create(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        return atomic.new_file(Path(path))
 
     def touch(self, path: str) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +80,7 @@ class Disk:
             Path(parent).rmdir()
 
     def remove_drafts(self, folder: str) -> None:
-        for path in filter(_DRAFT.search, self.walk(folder)):
+        for path in filter(atomic.DRAFT.search, self.walk(folder)):
             Path(path).unlink(missing_ok=True)
 
     @contextmanager

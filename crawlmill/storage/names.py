@@ -58,6 +58,11 @@ def identity(path: str) -> str:
     return os.path.realpath(path) if is_local(path) else path
 
 
+def resolved(path: str) -> str:
+    """Like `absolute`, with links followed."""
+    return identity(absolute(path))
+
+
 def with_secrets(path: str) -> str:
     return _secrets.get(path, path)
 

@@ -92,6 +92,11 @@ class Remote:
     def open_read(self, path: str) -> IO[bytes]:
         return io.BufferedReader(Reader(self._store, path), 2**16)
 
+    def read_range(self, path: str, start: int, size: int) -> bytes:
+        with self.open_read(path) as file:
+            file.seek(start)
+            return file.read(size)
+
     @contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as draft:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from classifiers import files
 from crawlmill import storage
+from crawlmill.atomic import made_once
 from pipeline.engine.job import Job, fingerprint, sha256
 
 
@@ -32,7 +33,7 @@ def fetch(models: Mapping[str, Staged]) -> None:
         home = files.cache_folder() / "staged" / folder.rpartition("/")[2]
         if files.STAND_INS.get(name) != home / entry:
             for source in storage.walk(folder):
-                with files.made_once(home / source.removeprefix(f"{folder}/")) as draft:
+                with made_once(home / source.removeprefix(f"{folder}/")) as draft:
                     if draft:
                         _copy(source, str(draft))
             files.STAND_INS[name] = home / entry

@@ -32,7 +32,7 @@ def test_the_summary_shows_what_went_wrong(crawlmill, sample_crawl, tmp_path, wr
     ("options", "message"),
     [
         (["nothing/*.warc"], "matches no input file"),
-        (["--set", "minhash.band=3"], "did you mean bands"),
+        (["--set", "minhash.band=3"], "did you mean 'bands'"),
         (["--set", "language.model=missing.bin"], "missing.bin"),
         (["--set", "language.keep=en,xx"], "does not know xx"),
         (["--only", "dedup"], "no stage 'dedup'"),

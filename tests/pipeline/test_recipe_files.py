@@ -43,15 +43,15 @@ def test_only():
     recipe = load_recipe(only=["MinHash", " url-dedup"])
     enabled = [name for name in Recipe.stage_names() if getattr(recipe, name).enabled]
     assert enabled == ["extract", "url_dedup", "minhash"]
-    with pytest.raises(UserError, match="did you mean minhash"):
+    with pytest.raises(UserError, match="did you mean 'minhash'"):
         load_recipe(only=["minhsh"])
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("minhsh: {}", "unknown key minhsh; did you mean minhash"),
-        ("minhash: {band: 3}", "unknown key minhash.band; did you mean bands"),
+        ("minhsh: {}", "unknown key minhsh; did you mean 'minhash'"),
+        ("minhash: {band: 3}", "unknown key minhash.band; did you mean 'bands'"),
         ("minhash: {bands: 0}", "minhash.bands: .* greater than or equal to 1"),
         ("minhash: false", "minhash: expected a section"),
         ("minhash: {bands: 3}\nminhash: {rows: 3}", "minhash is repeated .* line 2"),

@@ -51,7 +51,7 @@ def test_a_config_as_people_type_it_reads_like_a_clean_one(typed, tmp_path):
     ("content", "cause"),
     [
         (b"", "must hold keys and values"),
-        (b"extends: tiny\ntrain: {steps: 1}\ntrain: {seed: 2}", "'train' is set twice"),
+        (b"extends: tiny\ntrain: {steps: 1}\ntrain: {seed: 2}", "train is repeated"),
         (b"extends: tiny\ntrain:\n\tsteps: 1", "line 3"),
         (b"extends: config.yaml", "extends itself"),
         (b"extends: tny", "did you mean 'tiny'"),

@@ -110,7 +110,7 @@ def test_the_public_question_sets_are_read(shared_data):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{", "line 2: Invalid JSON"),
+        ("{", "line 2: expected a JSON object"),
         (json.dumps(QUESTION | {"answer": 2}), "line 2: .*from 0 to 1"),
         (json.dumps(QUESTION | {"answer": "A"}), "line 2: answer"),
         (json.dumps(QUESTION | {"choices": ["a", " "]}), "line 2: choices: 1"),

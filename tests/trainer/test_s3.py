@@ -11,9 +11,9 @@ from contextlib import suppress
 import pytest
 from pyarrow import fs
 
+from crawlmill import storage
 from crawlmill.errors import UserError
 from tests.trainer.support import metrics, small_config
-from trainer.data import storage
 from trainer.pretrain import pretrain
 from trainer.run import Run
 
@@ -49,7 +49,7 @@ def bucket(tmp_path, monkeypatch):
             yield store
         finally:
             server.kill()
-            storage._object_store.cache_clear()
+            storage.connect.cache_clear()
 
 
 def wait_until_ready(server, address):

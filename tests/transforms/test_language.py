@@ -32,7 +32,7 @@ def test_keep_and_thresholds_by_language(make_document):
 
 
 def test_spellings_and_mistakes():
-    assert Language(keep=False).keep == Language(keep=[False]).keep == ("nb",)  # YAML's `no`
+    assert Language(keep="no").keep == Language(keep=["no"]).keep == ("nb",)
     with pytest.raises(ValidationError, match="not a language code"):
         Language(keep="English")
     with pytest.raises(UserError, match="min_score: the model does not know tlh"):

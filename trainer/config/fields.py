@@ -1,15 +1,11 @@
 """Building blocks of the schema. YAML scalars arrive as text and get their type here."""
 
 from decimal import Decimal, InvalidOperation
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-
-def suggestion(name: str, known: list[str]) -> str:
-    nearest = get_close_matches(name.lower(), known, n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+from crawlmill.settings import suggestion
 
 
 class Section(BaseModel):

@@ -3,38 +3,18 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from crawlmill.errors import UserError
-from trainer.config.fields import suggestion
+from crawlmill.settings import find_settings, parse_setting, read_settings
 from trainer.config.model import ModelConfig
 from trainer.config.schema import FORMAT_VERSION, Config
 from trainer.pretrained.origin import find_origin
 
 PRESETS = Path(__file__).parent / "presets"
 _SHAPE = {name for name, field in ModelConfig.model_fields.items() if field.is_required()}
-
-
-class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text for the schema to type: `no` is Norwegian and `3e-4` a number."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"{key.value!r} is set twice", key.start_mark
-                )
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)
 
 
 def preset_names() -> list[str]:
@@ -80,18 +60,10 @@ def name_corpora(arguments: Sequence[str]) -> dict[str, str]:
 def _read(
     name: str, beside: Path, visited: tuple[Path, ...], preset_models: bool
 ) -> dict[str, Any]:
-    is_preset = name.lower() in preset_names()
-    path = PRESETS / f"{name.lower()}.yaml" if is_preset else beside / Path(name).expanduser()
+    path = find_settings("config", name, PRESETS, beside)
     if path.resolve() in visited:
         raise UserError(f"config {path} extends itself")
-    try:
-        with path.open("rb") as file:
-            values = yaml.load(file, _TextLoader)
-    except OSError as error:
-        hint = suggestion(name, preset_names())
-        raise UserError(f"config {name}: {error.strerror}, and it is no preset; {hint}") from error
-    except yaml.YAMLError as error:
-        raise UserError(f"config {name} is not valid YAML: {error}") from error
+    values = read_settings(path)
     if not isinstance(values, dict):
         raise UserError(f"config {name} must hold keys and values, such as 'extends: tiny'")
     if (version := str(values.get("format_version", FORMAT_VERSION))) != str(FORMAT_VERSION):
@@ -99,7 +71,7 @@ def _read(
             f"config {name} has format version {version}; "
             f"this release reads version {FORMAT_VERSION}"
         )
-    if is_preset and not preset_models:
+    if name.lower() in preset_names() and not preset_models:
         values.pop("model", None)
     base = values.pop("extends", None)
     if base is None:
@@ -118,18 +90,10 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def _with_settings(values: dict[str, Any], settings: Sequence[str]) -> dict[str, Any]:
     for setting in settings:
-        _apply(values, setting)
+        if not setting.partition("=")[2].strip():  # as when a shell variable is unset
+            raise UserError(f"--set takes KEY=VALUE, not {setting!r}; for no value, write null")
+        _put(values, *parse_setting(setting, "train.steps=100"))
     return values
-
-
-def _apply(values: dict[str, Any], setting: str) -> None:
-    key, equals, text = setting.partition("=")
-    if not equals or not text.strip():
-        raise UserError(f"--set takes KEY=VALUE, such as train.steps=100, not {setting!r}")
-    try:
-        _put(values, key.strip(), yaml.load(text, _TextLoader))
-    except yaml.YAMLError as error:
-        raise UserError(f"--set {key}: the value is not valid YAML: {error}") from error
 
 
 def _put(values: dict[str, Any], key: str, value: Any) -> None:

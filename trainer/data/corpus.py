@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from crawlmill import storage
 from crawlmill.errors import UserError
-from trainer.data import storage
 from trainer.files import parse_versioned
 
 MANIFEST_VERSION = 1
@@ -30,7 +30,7 @@ class Shard:
 
     def batches(self, columns: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
         try:
-            with storage.open_file(self.location) as file:
+            with storage.open_read(self.location) as file:
                 parquet = pq.ParquetFile(file, pre_buffer=False)
                 if missing := sorted(set(columns) - set(parquet.schema_arrow.names)):
                     raise UserError(f"{self.location} has no column {missing[0]!r}")
@@ -41,7 +41,7 @@ class Shard:
     def verify(self) -> None:
         digest = hashlib.sha256()
         try:
-            with storage.open_file(self.location) as file:
+            with storage.open_read(self.location) as file:
                 while chunk := file.read(1 << 24):
                     digest.update(chunk)
         except OSError as error:
@@ -59,7 +59,7 @@ def list_shards(corpora: Mapping[str, str]) -> list[Shard]:
 
 
 def _listed_shards(name: str, location: str) -> list[Shard]:
-    root = storage.absolute(location)
+    root = storage.resolved(location)
     path = f"{root}/manifest.json"
     try:
         if not storage.exists(path):
@@ -69,7 +69,7 @@ def _listed_shards(name: str, location: str) -> list[Shard]:
                 f"{location} has no manifest.json: "
                 "it is not the output of `crawlmill curate`, or that job has not finished"
             )
-        with storage.open_file(path) as file:
+        with storage.open_read(path) as file:
             manifest = parse_versioned(file.read(), path, MANIFEST_VERSION)
     except (OSError, pa.ArrowInvalid) as error:
         raise UserError(f"cannot read {path}: {error}") from error

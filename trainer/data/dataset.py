@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlmill.errors import UserError
+from crawlmill.settings import suggestion
+from crawlmill.terminal import say
 from trainer.config.data import DataConfig, Fim, Source
-from trainer.config.fields import suggestion
 from trainer.config.schema import Config
-from trainer.console import say
 from trainer.data.corpus import Shard
 from trainer.data.selection import Selection, draws_on, survey
 from trainer.data.stream import Stream

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from crawlmill import storage
 from crawlmill.errors import UserError
 from trainer.config.data import DataConfig, Source
-from trainer.data import storage
 from trainer.data.corpus import Shard, hash_limit
 from trainer.data.token_cache import TokenFile
 
@@ -76,13 +76,13 @@ class Survey:
 
 def survey(file: TokenFile, sources: Mapping[str, Source], data: DataConfig) -> Survey:
     try:
-        with storage.open_file(file.index) as stream:
+        with storage.open_read(file.index) as stream:
             parquet = pq.ParquetFile(stream)
             rows = [parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups)]
             index = parquet.read()
-        with storage.open_file(file.ids) as stream:
-            if stream.size() != pc.sum(index["tokens"]).as_py() * np.dtype(file.dtype).itemsize:
-                raise OSError("the token file's size does not match it")
+        size = pc.sum(index["tokens"]).as_py() * np.dtype(file.dtype).itemsize
+        if storage.describe(file.ids).size != size:
+            raise OSError("the token file's size does not match it")
     except (OSError, pa.ArrowInvalid) as error:
         raise UserError(
             f"{file.index} is damaged ({error}); delete it to tokenize again"

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from trainer.data import storage
+from crawlmill import storage
 from trainer.data.packing import Piece
 from trainer.data.selection import Selection, positions, scramble
 from trainer.data.token_cache import TokenFile
@@ -23,8 +23,6 @@ from trainer.data.token_cache import TokenFile
 WINDOW_BLOCKS = 256
 GROUP_ROWS = 8192
 READ_THREADS = 16  # hides the latency of an object store
-
-_open_file = lru_cache(maxsize=512)(storage.open_file)
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Span:
         """Entries `first` to `stop`, inclusive, of the document between its BOS and EOS."""
         low, high = max(self.first - 1, 0), min(self.stop, self.tokens)
         width = np.dtype(self.file.dtype).itemsize
-        raw = _open_file(self.file.ids).read_at((high - low) * width, (self.start + low) * width)
+        raw = storage.read_range(self.file.ids, (self.start + low) * width, (high - low) * width)
         head = np.full(int(self.first == 0), bos)
         tail = np.full(int(self.stop > self.tokens), eos)
         return np.concatenate([head, np.frombuffer(raw, self.file.dtype), tail])
@@ -119,7 +117,7 @@ class Stream:
     def _read_block(self, numbers: Sequence[int]) -> pa.Table:
         file_number, block = numbers
         file = self._files[file_number]
-        with storage.open_file(file.index) as stream:
+        with storage.open_read(file.index) as stream:
             index = pq.ParquetFile(stream).read_row_group(block, use_threads=False)
         index = index.filter(self._selection.mask(file.shard, index))
         index = index.select(["start", "tokens", "bytes", "id_hash"])

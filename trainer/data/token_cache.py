@@ -7,10 +7,8 @@ The index is written last and marks the pair as complete. A pair that is cut for
 middle has a hash of those settings after the shard's.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 
+from crawlmill import storage
 from trainer.config.data import Fim
-from trainer.data import infilling, storage
+from trainer.data import infilling
 from trainer.data.corpus import Shard, text_hash
 from trainer.tokenizer.codec import Tokenizer
 
@@ -76,25 +75,20 @@ def token_folder(cache_root: str | None, corpus_root: str, tokenizer: Tokenizer)
 def store_tokenizer(folder: str, tokenizer: Tokenizer) -> None:
     """Puts the tokenizer beside its tokens, for workers on other machines to load."""
     for name, content in tokenizer.files().items():
-        with storage.create_file(f"{folder}/{name}") as stream:
+        with storage.create(f"{folder}/{name}") as stream:
             stream.write(content.encode())
 
 
 def stored_tokenizer(folder: str) -> Tokenizer:
-    with storage.open_file(f"{folder}/tokenizer_config.json") as file:
-        settings = json.loads(file.read())
-    with storage.open_file(f"{folder}/tokenizer.json") as file:
+    settings = storage.read_json(f"{folder}/tokenizer_config.json")
+    with storage.open_read(f"{folder}/tokenizer.json") as file:
         return Tokenizer(file.read().decode(), settings["bos_token"], settings["eos_token"])
 
 
 def complete(files: Sequence[TokenFile]) -> set[TokenFile]:
     """Those of `files` that have been written, found with one listing a folder."""
-    listing = cache(storage.sizes)
-    return {
-        file
-        for file in files
-        if {f"{file.stem}.index", f"{file.stem}.tokens"} <= listing(file.folder).keys()
-    }
+    found = {path for folder in {f.folder for f in files} for path in storage.children(folder)}
+    return {file for file in files if {file.index, file.ids} <= found}
 
 
 def write_tokens(file: TokenFile, tokenizer: Tokenizer) -> int:
@@ -102,7 +96,7 @@ def write_tokens(file: TokenFile, tokenizer: Tokenizer) -> int:
     file.shard.verify()
     written = 0
     index = []
-    with storage.create_file(file.ids) as stream:
+    with storage.create(file.ids) as stream:
         for batch in file.shard.batches(["id", "text", "quality_score", *_LABELS], rows=256):
             texts = pc.fill_null(batch["text"], "").to_pylist()
             documents = (
@@ -123,7 +117,7 @@ def write_tokens(file: TokenFile, tokenizer: Tokenizer) -> int:
             }
             index.append(pa.record_batch(columns, _INDEX))
             written += int(lengths.sum())
-    with storage.create_file(file.index) as stream:
+    with storage.create(file.index) as stream:
         table = pa.Table.from_batches(index, _INDEX)
         pq.write_table(table, stream, row_group_size=BLOCK_DOCUMENTS, compression="zstd")
     return written

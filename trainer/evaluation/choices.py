@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from crawlmill.errors import UserError
+from crawlmill.rows import read_records
 from trainer.data.packing import Piece
 from trainer.evaluation.scoring import Scorer
-from trainer.files import read_json_lines
 from trainer.tokenizer.codec import Tokenizer
 
 
@@ -37,7 +37,7 @@ class ChoiceScore:
 
 def read_questions(path: Path) -> list[Question]:
     """Reads JSON lines of `context`, `choices` and `answer`: plain, .gz or .xz."""
-    questions = list(read_json_lines(path, Question))
+    questions = list(read_records(path, Question))
     if not questions:
         raise UserError(f"{path} holds no questions")
     return questions

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from crawlmill.errors import UserError
+from crawlmill.terminal import table
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import Config
-from trainer.console import table
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import Dataset, named_sources, open_dataset
 from trainer.evaluation.choices import choice_losses, read_questions, score_choices

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from crawlmill.atomic import write_json
+from crawlmill.terminal import table
 from trainer import plots
 from trainer.config.schema import Config
-from trainer.console import table
 from trainer.experiments import intervals
 from trainer.experiments.lab import Lab, Launcher, changed, tokens_of
 from trainer.experiments.scores import Exam, Items, question_sets
 from trainer.experiments.target import read_target, unseen
-from trainer.files import write_json
 from trainer.schedule import plan, planned_tokens
 from trainer.tokenizer.codec import load_tokenizer
 

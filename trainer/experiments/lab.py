@@ -13,14 +13,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from crawlmill import storage
+from crawlmill.atomic import new_folder, write_text
 from crawlmill.errors import UserError
+from crawlmill.terminal import say, table
 from trainer.config.schema import Config
-from trainer.console import say, table
-from trainer.data import storage
 from trainer.data.corpus import list_shards
 from trainer.data.dataset import Dataset, fingerprints, open_dataset, planned_sources
 from trainer.errors import RunStopped
-from trainer.files import new_folder, write_text
 from trainer.run import Run
 from trainer.schedule import plan
 from trainer.tokenizer.bpe import train_bpe
@@ -93,7 +93,7 @@ class Lab:
 
     def placed(self, config: Config) -> Config:
         """The config with the shared tokenizer and tokens, and paths that hold anywhere."""
-        corpora = {name: storage.absolute(path) for name, path in config.data.corpora.items()}
+        corpora = {name: storage.resolved(path) for name, path in config.data.corpora.items()}
         data = {"corpora": corpora, "cache": config.data.cache or str(self.path / "tokens")}
         name = config.tokenizer.name if config.train.init_from else str(self.path / "tokenizer")
         return changed(config, data=data, tokenizer={"name": name})
@@ -155,7 +155,7 @@ class Lab:
 def _trained(configs: Sequence[Config]) -> Tokenizer:
     say("training a tokenizer")
     settings, held_out = configs[0].tokenizer, max(config.data.held_out for config in configs)
-    corpora = sorted({storage.absolute(path) for c in configs for path in c.data.corpora.values()})
+    corpora = sorted({storage.resolved(path) for c in configs for path in c.data.corpora.values()})
     share = settings.sample_characters // max(len(corpora), 1)
     samples = [sample_texts(list_shards({"": path}), share, held_out) for path in corpora]
     return train_bpe(chain(*samples), settings.vocab_size)

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from pydantic import BaseModel
 
+from crawlmill import storage
 from crawlmill.errors import UserError
-from trainer.console import say
-from trainer.data import storage
+from crawlmill.rows import read_rows, text_of
+from crawlmill.terminal import say
 from trainer.data.corpus import list_shards, text_hash
 from trainer.data.selection import scramble
 from trainer.data.token_cache import TokenFile
-from trainer.files import read_json_lines, remembered
+from trainer.files import remembered
 from trainer.tokenizer.codec import Tokenizer
 
 MAX_CHARACTERS = 2_000_000
@@ -29,10 +29,6 @@ MAX_OVERLAP = 0.1
 """A document goes if the corpora hold more than this share of its runs of `NGRAM` tokens."""
 CHUNK_TOKENS = 2**20
 _TABLE_BITS = 26
-
-
-class _Row(BaseModel):
-    text: str
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ def _texts(location: str) -> Iterator[str]:
             for batch in shard.batches(["text"], rows=256):
                 yield from filter(None, batch["text"].to_pylist())
     else:
-        yield from (row.text for row in read_json_lines(Path(location), _Row))
+        yield from (text_of(place, row) for place, row in read_rows(Path(location)))
 
 
 def unseen(
@@ -117,15 +113,15 @@ def _are_copies(texts: Sequence[str], files: Sequence[TokenFile]) -> np.ndarray:
     """The one test for a text that is shorter than a run."""
     hashes, found = np.array(list(map(text_hash, texts)), np.uint64), np.zeros(len(texts), bool)
     for file in files:
-        with storage.open_file(file.index) as stream:
+        with storage.open_read(file.index) as stream:
             found |= np.isin(hashes, pq.read_table(stream, columns=["text_hash"])[0].to_numpy())
     return found
 
 
 def _chunks(file: TokenFile) -> Iterator[np.ndarray]:
     width = np.dtype(file.dtype).itemsize
-    with storage.open_file(file.ids) as stream:
-        for start in range(0, stream.size(), CHUNK_TOKENS * width):
+    with storage.open_read(file.ids) as stream:
+        for start in range(0, storage.describe(file.ids).size, CHUNK_TOKENS * width):
             stream.seek(start)
             yield np.frombuffer(stream.read((CHUNK_TOKENS + NGRAM - 1) * width), file.dtype)
 

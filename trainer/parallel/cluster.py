@@ -11,8 +11,8 @@ import torch
 import torch.distributed as dist
 
 from crawlmill.errors import UserError
+from crawlmill.terminal import say
 from trainer.config.schema import RuntimeConfig
-from trainer.console import say
 
 Result = TypeVar("Result")
 

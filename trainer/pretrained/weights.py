@@ -9,10 +9,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from crawlmill.atomic import write_json
 from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.model import ModelConfig
-from trainer.files import write_json
 from trainer.model.llama import Llama, assign
 from trainer.pretrained.four_bit import FourBit
 from trainer.pretrained.origin import HubModel, Origin, OwnModel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crawlmill.errors import UserError
-from trainer.console import table
+from crawlmill.terminal import table
 from trainer.scaling import frontier, isoflop, parametric
 from trainer.scaling.bootstrap import interval
 from trainer.scaling.runs import Runs, with_sizes

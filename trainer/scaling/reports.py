@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from crawlmill.atomic import write_json, write_text
 from crawlmill.errors import UserError
-from trainer.files import write_json, write_text
 from trainer.scaling import downstream, laws
 from trainer.scaling.mixing import Mixes
 from trainer.scaling.runs import BASE_CONFIG, read_runs

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from crawlmill.atomic import write_text
 from crawlmill.errors import UserError
-from trainer.files import write_text
+from crawlmill.rows import text_lines
 
 FILE = "runs.csv"
 BASE_CONFIG = "base.yaml"
@@ -39,13 +40,11 @@ def write_runs(folder: Path, rows: Sequence[Mapping[str, float]]) -> None:
 def read_runs(location: Path) -> Runs:
     """Columns of other names are ignored."""
     path = location / FILE if location.is_dir() else location
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    with text_lines(path) as file:
+        lines = file.readlines()
         first = next((line for line in lines if line.strip()), "")
         reader = csv.reader(lines, delimiter=max(",;\t", key=first.count), skipinitialspace=True)
         rows = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise UserError(f"cannot read {path} as a UTF-8 CSV file: {error}") from None
     if not 1 < len(rows) <= MAX_ROWS + 1:
         raise UserError(f"{path} must hold a header and from 1 to {MAX_ROWS:,} runs")
     (_, header), *body = rows

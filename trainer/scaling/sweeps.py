@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import qmc
 
+from crawlmill.atomic import write_text
 from crawlmill.errors import UserError
-from trainer.config.fields import suggestion
+from crawlmill.settings import suggestion
+from crawlmill.terminal import say
 from trainer.config.schema import Config
-from trainer.console import say
 from trainer.experiments.lab import Lab, Launcher, changed, tokens_of
 from trainer.experiments.scores import BITS_PER_BYTE, Exam, question_sets
 from trainer.experiments.target import read_target, unseen
-from trainer.files import write_text
 from trainer.scaling import family, mixing
 from trainer.scaling.isoflop import MIN_SIZES
 from trainer.scaling.runs import BASE_CONFIG, write_runs

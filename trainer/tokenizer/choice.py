@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from crawlmill.terminal import say
 from trainer.config.schema import Config
-from trainer.console import say
 from trainer.data.corpus import Shard
 from trainer.tokenizer.bpe import train_bpe
 from trainer.tokenizer.codec import Tokenizer, load_tokenizer

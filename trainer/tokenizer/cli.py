@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawlmill.errors import UserError
+from crawlmill.terminal import table
 from trainer.command import Corpora, reporting, show
-from trainer.console import table
 
 if TYPE_CHECKING:
     from trainer.tokenizer.sampling import Compression
@@ -30,9 +30,10 @@ def train(
 ) -> None:
     """Train a tokenizer on a corpus, and report characters per token by language."""
     with reporting():
+        from crawlmill.atomic import new_folder
         from trainer.config.loading import name_corpora
         from trainer.data.corpus import list_shards
-        from trainer.files import local_path, new_folder
+        from trainer.files import local_path
         from trainer.tokenizer.bpe import train_bpe
         from trainer.tokenizer.sampling import compression, sample_texts
 
@@ -56,9 +57,10 @@ def extend(
 ) -> None:
     """Add tokens for a corpus's other languages without changing how English is split."""
     with reporting():
+        from crawlmill.atomic import new_folder
         from trainer.config.loading import name_corpora
         from trainer.data.corpus import list_shards
-        from trainer.files import local_path, new_folder
+        from trainer.files import local_path
         from trainer.tokenizer.codec import load_tokenizer
         from trainer.tokenizer.extension import extend_bpe
         from trainer.tokenizer.sampling import compression, sample_texts

@@ -11,8 +11,8 @@ import numpy as np
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
+from crawlmill.atomic import write_text
 from crawlmill.errors import UserError
-from trainer.files import write_text
 
 BOS, EOS = "<|begin_of_text|>", "<|end_of_text|>"
 FIM_TOKENS = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")

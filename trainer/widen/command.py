@@ -8,10 +8,10 @@ from typing import Any
 
 from torch import Tensor
 
+from crawlmill.atomic import new_folder, write_json
 from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
 from trainer.config.model import ModelConfig
-from trainer.files import new_folder, write_json
 from trainer.pretrained.four_bit import FourBit
 from trainer.pretrained.origin import HubModel, OwnModel, find_origin
 from trainer.pretrained.weights import Weights, public_name, write_files

@@ -16,9 +16,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import xxhash
 
-from classifiers.files import cache_folder, local_path, made_once
-from classifiers.rows import text_lines
+from classifiers.files import cache_folder, local_path
+from crawlmill.atomic import made_once
 from crawlmill.errors import UserError
+from crawlmill.rows import text_lines
 from transforms.lists.sites import host_and_path
 from transforms.text.hashing import Hashes
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from classifiers.files import local_path
 from classifiers.languages import language_code
-from classifiers.rows import text_lines
 from crawlmill.errors import UserError
+from crawlmill.rows import text_lines
 from transforms.text.words import Words, split_words
 
 DATA = Path(__file__).with_name("data")

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from crawlmill.errors import UserError
 
 Row = dict[str, Any]
+Record = TypeVar("Record", bound=BaseModel)
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open}
 _TABLES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
@@ -56,6 +59,17 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
             if not isinstance(row, dict):
                 raise UserError(f"{file}, {place}: expected an object")
             yield f"{file}, {place}", {key.strip().lower(): value for key, value in row.items()}
+
+
+def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:
+    """Each row, checked against a schema."""
+    for place, row in read_rows(path):
+        try:
+            yield kind.model_validate(row)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = "".join(f"{part}: " for part in problem["loc"])
+            raise UserError(f"{place}: {field}{problem['msg']}") from None
 
 
 def text_of(place: str, row: Row) -> str:
