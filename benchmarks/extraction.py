@@ -1,9 +1,8 @@
-"""Measures the extractor, and rebuilds its model.
+"""Measures the extractor.
 
     python -m benchmarks.extraction score PAGES             the shipped model, on its training pages
     python -m benchmarks.extraction speed PAGES             CPU time beside trafilatura
     python -m benchmarks.extraction cross-validate PAGES MANUALS
-    python -m benchmarks.extraction train PAGES MANUALS
 
 PAGES is a folder of page sets (`*.jsonl.xz`), MANUALS a folder of unpacked Debian packages.
 """
@@ -16,20 +15,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import typer
 
 with warnings.catch_warnings(action="ignore"):
     import trafilatura
 
-from benchmarks.extraction_examples import Example, examples, labelled_pages, site
-from benchmarks.extraction_scores import Record, read_pages, score
+from benchmarks.extraction_scores import score
 from transforms.extract import Extract
 from transforms.html.delimiters import Delimiters
-from transforms.html.model import MODEL_FILE, main_blocks
+from transforms.html.model import main_blocks
 from transforms.html.network import Network
 from transforms.html.parse import parse
 from transforms.html.render import render
+from transforms.html.training.examples import all_examples, labelled_pages, site
+from transforms.html.training.references import read_pages
 from transforms.html.walk import cut
 from transforms.text.content import Content
 
@@ -83,10 +82,12 @@ def speed(pages: Path, page_set: str = "web", every: int = 1) -> None:
 @app.command()
 def cross_validate(pages: Path, manuals: Path) -> None:
     """Scores every page with a model that saw no page of its site."""
+    from transforms.html.training.fit import Settings, train  # only this command needs torch
+
     sets = labelled_pages(pages, manuals)
-    everything = _examples(sets)
+    everything = all_examples(sets)
     networks = [
-        Network(_train([example for example in everything if _fold(example.site) != fold]))
+        Network(train([e for e in everything if _fold(e.site) != fold], Settings()))
         for fold in range(FOLDS)
     ]
     limits = Extract()
@@ -100,30 +101,8 @@ def cross_validate(pages: Path, manuals: Path) -> None:
         print(f"{name}: {json.dumps(score(records, texts))}")
 
 
-@app.command()
-def train(pages: Path, manuals: Path, out: Path = MODEL_FILE) -> None:
-    """Trains on all labelled pages, and replaces the shipped model."""
-    arrays: dict[str, Any] = _train(_examples(labelled_pages(pages, manuals)))
-    np.savez_compressed(out, **arrays)
-
-
-def _examples(sets: dict[str, list[Record]]) -> list[Example]:
-    return [
-        example
-        for name, records in sets.items()
-        for record in records
-        for example in examples(record, name == "chinese-and-forums" or record["kind"] == "product")
-    ]
-
-
 def _fold(name: str) -> int:
     return zlib.crc32(name.encode()) % FOLDS
-
-
-def _train(training_set: list[Example]) -> dict[str, np.ndarray]:
-    from benchmarks import extraction_training  # only training needs torch
-
-    return extraction_training.train(training_set, extraction_training.Settings())
 
 
 if __name__ == "__main__":

@@ -5,30 +5,13 @@ word). A formula is kept if its LaTeX is in the text, white space aside. A code 
 its lines stand in a row with their relative indentation.
 """
 
-import json
-import lzma
 import re
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 from statistics import fmean
-from typing import Any
 
-Record = dict[str, Any]
-"""A page of a set: `url`, `kind`, `html`, and a reference as `text`, `formulas` or `code`."""
-
-CJK = "\u3040-\u30ff\u3400-\u9fff"
-WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
-
-
-def read_pages(path: Path) -> list[Record]:
-    with lzma.open(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
-
-
-def words(text: str) -> list[str]:
-    return WORD.findall(text.lower())
+from transforms.html.training.references import Record, words
 
 
 def word_f1(predicted: str, truth: str) -> float:

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.extraction_scores import read_pages, score
+from benchmarks.extraction_scores import score
 from transforms.extract import Extract
+from transforms.html.training.references import read_pages
 from transforms.stage import Removal
 from transforms.text.content import Content
 
@@ -122,7 +123,8 @@ def test_a_fresh_process_gives_the_same_text_without_heavy_imports():
     program = (
         "import sys; from transforms.extract import Extract;"
         "print(ascii(Extract().content(sys.stdin.buffer.read())));"
-        "assert not {'trafilatura', 'torch', 'apache_beam'} & set(sys.modules)"
+        "assert not {'trafilatura', 'torch', 'apache_beam', 'transforms.html.training'}"
+        " & set(sys.modules)"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", program],

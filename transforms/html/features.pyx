@@ -5,6 +5,7 @@ from libc.math cimport fabs, log1pf, sqrt
 from libc.stdint cimport int64_t
 
 from transforms.html cimport words
+from transforms.html.feature_table cimport BlockFeatures, BoxFeatures
 from transforms.html.page cimport CODE, MENU, Block, Box, Page
 
 from collections import namedtuple
@@ -14,10 +15,6 @@ import numpy as np
 from transforms.html import marks
 
 cdef enum:
-    BLOCK_COUNTS = 18
-    BLOCK_SHARES = 30
-    BOX_COUNTS = 8
-    BOX_SHARES = 15
     OPENING = 32  # characters of a block that the model reads as words
 
 cdef int64_t IN_TEXT = 256**7  # sets the words of texts apart from those of labels
@@ -181,57 +178,52 @@ cdef class _Survey:
                 )
 
     cdef features(self):
-        blocks = np.empty((self.count, BLOCK_COUNTS + BLOCK_SHARES), np.float32)
-        boxes = np.empty((len(self.parent), BOX_COUNTS + BOX_SHARES), np.float32)
+        blocks = np.empty((self.count, sizeof(BlockFeatures) // sizeof(float)), np.float32)
+        boxes = np.empty((len(self.parent), sizeof(BoxFeatures) // sizeof(float)), np.float32)
         sizes = np.empty(self.count)
         cdef float[:, ::1] block_rows = blocks, box_rows = boxes
         cdef double[::1] size = sizes
         cdef int i
         for i in range(self.count):
-            self.describe_block(i, &block_rows[i, 0])
+            self.describe_block(i, <BlockFeatures*>&block_rows[i, 0])
             size[i] = self.facts[i].own.size
         for i in range(len(self.parent)):
-            self.describe_box(i, &box_rows[i, 0])
+            self.describe_box(i, <BoxFeatures*>&box_rows[i, 0])
         box, block_label, opening, level = self.by_block
         return Features(
             blocks, boxes, sizes, box, *self.by_box, block_label, opening, self.word_keys(), level
         )
 
-    cdef describe_box(self, int b, float* row):
+    cdef describe_box(self, int b, BoxFeatures* row):
         cdef Amounts* inside = &self.boxes[b].inside
         cdef Amounts* page = &self.boxes[0].inside
         cdef Kin* kin = &self.kin[self.box_label[b]]
         cdef int parent = self.parent[b], start = self.start[b], end = self.end[b]
-        cdef double[BOX_COUNTS] counts = [
-            inside.size,
-            end - start,
-            inside.prose / (end - start),
-            inside.images,
-            inside.code,
-            kin.boxes,
-            self.boxes[b].children,
-            self.prose_since_title(start),
-        ]
-        cdef double[BOX_SHARES] shares = [
-            inside.size / page.size,
-            inside.plain / inside.size,
-            inside.prose / inside.size,
-            inside.prose / page.prose,
-            inside.prose / (self.boxes[parent].inside.prose + 1),
-            inside.repeated / inside.size,
-            inside.hidden / (end - start),
-            self.boxes[b].votes / self.boxes[self.best].votes,
-            min(kin.box_prose / page.prose, 1),
-            self.facts[start].before.prose / page.prose,
-            self.facts[end].before.prose / page.prose,
-            start > self.title_at,
-            self.has_title and start <= self.title_at < end,
-            start == self.start[parent],
-            end == self.end[parent],
-        ]
-        _write(row, counts, BOX_COUNTS, shares, BOX_SHARES)
+        row.size = _log(inside.size)
+        row.blocks = _log(end - start)
+        row.mean_prose = _log(inside.prose / (end - start))
+        row.images = _log(inside.images)
+        row.code_blocks = _log(inside.code)
+        row.kin = _log(kin.boxes)
+        row.children = _log(self.boxes[b].children)
+        row.prose_since_title = _log(self.prose_since_title(start))
+        row.page_share = inside.size / page.size
+        row.plain_share = inside.plain / inside.size
+        row.prose_share = inside.prose / inside.size
+        row.share_of_page_prose = inside.prose / page.prose
+        row.share_of_parent_prose = inside.prose / (self.boxes[parent].inside.prose + 1)
+        row.repeated_share = inside.repeated / inside.size
+        row.hidden_share = inside.hidden / (end - start)
+        row.votes = self.boxes[b].votes / self.boxes[self.best].votes
+        row.kin_prose_share = min(kin.box_prose / page.prose, 1)
+        row.prose_before = self.facts[start].before.prose / page.prose
+        row.prose_to_end = self.facts[end].before.prose / page.prose
+        row.is_after_title = start > self.title_at
+        row.holds_title = self.has_title and start <= self.title_at < end
+        row.opens_parent = start == self.start[parent]
+        row.closes_parent = end == self.end[parent]
 
-    cdef describe_block(self, int i, float* row):
+    cdef describe_block(self, int i, BlockFeatures* row):
         cdef Block block = self.blocks[i]
         cdef str text = self.texts[i]
         cdef BlockFacts* facts = &self.facts[i]
@@ -247,54 +239,54 @@ cdef class _Survey:
             breaks += character == BREAK
             is_row |= character == CELL
             has_math |= character == MATH
-        cdef double[BLOCK_COUNTS] counts = [
-            facts.own.size,
-            facts.classes[words.STOP],
-            facts.classes[words.COMMA],
-            breaks,
-            block.images,
-            self.kin[self.opening[i]].blocks - 1,
-            kin.blocks,
-            kin.block_prose / kin.blocks,
-            self.boxes[self.box[self.title_at]].depth - with_title.depth,
-            self.boxes[self.box[self.peak]].depth - with_peak.depth,
-            self.prose_since_title(i),
-            fabs(links_before - self.facts[self.title_at].before.link_share),
-            fabs(links_before - self.facts[self.peak].before.link_share),
-            abs(i - self.title_at),
-            max(self.start[self.best] - i, 0),
-            max(i + 1 - self.end[self.best], 0),
-            page.prose,
-            self.count,
-        ]
-        cdef double[BLOCK_SHARES] shares = [
-            min(facts.own.size / 200, 1),
-            sqrt(facts.own.size / page.size),
-            facts.own.link_share,
-            facts.own.link_share > 0,
-            min(block.emphasised / characters, 1),
-            facts.classes[words.UPPER] / characters,
-            facts.classes[words.DIGIT] / characters,
-            facts.classes[words.SIGN] / characters,
-            facts.classes[words.WIDE] / characters,
-            facts.ending == 1, facts.ending == 2, facts.ending == 3, facts.ending == 4,
-            level == 1, level == 2, level == 3,
-            is_row,
-            has_math,
-            block.kind == CODE,
-            block.kind == MENU,
-            block.hidden,
-            facts.is_title,
-            facts.is_first,
-            <double>i / self.count,
-            facts.before.prose / page.prose,
-            kin.block_prose / page.prose,
-            self.has_title * ((i > self.title_at) - (i < self.title_at)),
-            with_title.inside.prose / page.prose,
-            with_peak.inside.prose / page.prose,
-            page.plain / page.size,
-        ]
-        _write(row, counts, BLOCK_COUNTS, shares, BLOCK_SHARES)
+        row.size = _log(facts.own.size)
+        row.stops = _log(facts.classes[words.STOP])
+        row.commas = _log(facts.classes[words.COMMA])
+        row.breaks = _log(breaks)
+        row.images = _log(block.images)
+        row.same_openings = _log(self.kin[self.opening[i]].blocks - 1)
+        row.kin = _log(kin.blocks)
+        row.kin_mean_prose = _log(kin.block_prose / kin.blocks)
+        row.levels_to_title = _log(self.boxes[self.box[self.title_at]].depth - with_title.depth)
+        row.levels_to_peak = _log(self.boxes[self.box[self.peak]].depth - with_peak.depth)
+        row.prose_since_title = _log(self.prose_since_title(i))
+        row.links_to_title = _log(fabs(links_before - self.facts[self.title_at].before.link_share))
+        row.links_to_peak = _log(fabs(links_before - self.facts[self.peak].before.link_share))
+        row.blocks_to_title = _log(abs(i - self.title_at))
+        row.blocks_before_best = _log(max(self.start[self.best] - i, 0))
+        row.blocks_after_best = _log(max(i + 1 - self.end[self.best], 0))
+        row.page_prose = _log(page.prose)
+        row.page_blocks = _log(self.count)
+        row.length = min(facts.own.size / 200, 1)
+        row.page_share = sqrt(facts.own.size / page.size)
+        row.link_share = facts.own.link_share
+        row.has_link = facts.own.link_share > 0
+        row.emphasis_share = min(block.emphasised / characters, 1)
+        row.capital_share = facts.classes[words.UPPER] / characters
+        row.digit_share = facts.classes[words.DIGIT] / characters
+        row.sign_share = facts.classes[words.SIGN] / characters
+        row.cjk_share = facts.classes[words.WIDE] / characters
+        row.ends_sentence = facts.ending == 1
+        row.ends_in_colon = facts.ending == 2
+        row.ends_in_ellipsis = facts.ending == 3
+        row.ends_in_arrow = facts.ending == 4
+        row.is_h1 = level == 1
+        row.is_h2 = level == 2
+        row.is_lower_heading = level == 3
+        row.is_row = is_row
+        row.has_math = has_math
+        row.is_code = block.kind == CODE
+        row.is_menu = block.kind == MENU
+        row.is_hidden = block.hidden
+        row.is_like_title = facts.is_title
+        row.is_first_opening = facts.is_first
+        row.position = <double>i / self.count
+        row.prose_before = facts.before.prose / page.prose
+        row.kin_prose_share = kin.block_prose / page.prose
+        row.side_of_title = self.has_title * ((i > self.title_at) - (i < self.title_at))
+        row.prose_with_title = with_title.inside.prose / page.prose
+        row.prose_with_peak = with_peak.inside.prose / page.prose
+        row.page_plain_share = page.plain / page.size
 
     cdef double prose_since_title(self, int i) noexcept:
         return max(self.facts[i].before.prose - self.facts[self.title_at].before.prose, 0)
@@ -309,12 +301,8 @@ cdef class _Survey:
         return keys[: end - &view[0]]
 
 
-cdef void _write(float* row, double* counts, int count, double* shares, int share_count) noexcept:
-    cdef int i
-    for i in range(count):
-        row[i] = log1pf(counts[i]) / 4 if counts[i] else 0
-    for i in range(share_count):
-        row[count + i] = shares[i]
+cdef inline float _log(double count) noexcept:
+    return log1pf(count) / 4 if count else 0
 
 
 cdef inline Amounts _plus(Amounts* one, Amounts* other, double factor) noexcept:

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from benchmarks.extraction_network import TorchNetwork, graph, join
-from benchmarks.extraction_scores import read_pages
 from transforms.html.features import features
 from transforms.html.model import MODEL_FILE, shipped_network
 from transforms.html.network import Network
 from transforms.html.page import TEXT, Block, Box, Page
+from transforms.html.training.network import TorchNetwork, graph, join
+from transforms.html.training.references import read_pages
 from transforms.html.walk import cut
 
 ARRAYS = dict(np.load(MODEL_FILE))

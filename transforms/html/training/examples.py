@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
-from benchmarks.extraction_labels import coverage
-from benchmarks.extraction_scores import Record, read_pages
 from transforms.html.delimiters import Delimiters
 from transforms.html.features import Features, features
 from transforms.html.page import MENU, Box, Page
 from transforms.html.render import render
+from transforms.html.training.labels import coverage
+from transforms.html.training.references import Record, read_pages
 from transforms.html.walk import cut
 
 PAGE_SETS = ("web", "chinese-and-forums")
@@ -48,6 +48,15 @@ class Example(NamedTuple):
 def labelled_pages(pages: Path, manuals: Path) -> dict[str, list[Record]]:
     sets = {name: read_pages(pages / f"{name}.jsonl.xz") for name in PAGE_SETS}
     return sets | {"manuals": [page for name in MANUALS for page in _manual(manuals / name)]}
+
+
+def all_examples(sets: dict[str, list[Record]]) -> list[Example]:
+    return [
+        example
+        for name, records in sets.items()
+        for record in records
+        for example in examples(record, name == "chinese-and-forums" or record["kind"] == "product")
+    ]
 
 
 def site(url: str) -> str:

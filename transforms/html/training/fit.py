@@ -1,4 +1,4 @@
-"""Trains the extractor's model, or cross-validates it by site. Needs torch."""
+"""Trains the extractor's model."""
 
 import random
 from collections import defaultdict
@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from benchmarks.extraction_examples import Example
-from benchmarks.extraction_network import Graph, TorchNetwork, graph, join
 from transforms.html.network import ROUNDS
+from transforms.html.training.examples import Example
+from transforms.html.training.network import Graph, TorchNetwork, graph, join
 
 Scale = tuple[np.ndarray, np.ndarray]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.extraction_scores import words
+from transforms.html.training.references import words
 
 SEED = 3
 """Runs of words are found from seeds of this length."""
