@@ -22,6 +22,12 @@ class Extract(Stage):
     extractor: Literal["crawlmill", "trafilatura"] = Field(
         "crawlmill", description="What picks the main content. Math and code are read alike."
     )
+    favor_precision: bool = Field(
+        False, description="With trafilatura: leave text out when in doubt, as FineWeb did."
+    )
+    include_comments: bool = Field(
+        True, description="With trafilatura: keep readers' comments and a thread's replies."
+    )
     text_is: Literal["prose", "code"] = Field(
         "prose", description="What input that is text already holds; `code` for source files."
     )
@@ -39,9 +45,10 @@ class Extract(Stage):
             source = to_utf8(html, content_type, self.max_bytes)
             tree = parse(source, self.max_nodes, max_depth)
             page = cut(tree, max_depth)
-            blocks = (
-                main_blocks(page, shipped_network()) if is_own else trafilatura_blocks(tree, page)
-            )
+            if is_own:
+                blocks = main_blocks(page, shipped_network())
+            else:
+                blocks = trafilatura_blocks(tree, page, self.favor_precision, self.include_comments)
         except LimitExceeded as limit:
             return Removal(*limit.args)
         content = render(blocks, Delimiters("\n".join(page.scripts)))

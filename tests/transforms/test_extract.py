@@ -113,6 +113,22 @@ def test_a_page_with_no_text_is_removed(extractor, html):
     assert Extract(extractor=extractor).content(html) == Removal("no_text")
 
 
+def test_trafilatura_can_be_called_as_fineweb_did():
+    aside, comment = "Our guide to the river's old bridges is out now.", "I was there, and saw it."
+    page = site(
+        f'<article>{tagged("p", STORY)}<div class="bottom"><p>{aside}</p></div></article>'
+        f'<div id="comments"><p>{comment}</p></div>'
+    )
+
+    def extras(**settings):
+        text = Extract(extractor="trafilatura", **settings).content(page).text
+        return [line for line in text.split("\n") if line not in STORY]
+
+    assert extras() == [aside, comment]
+    assert extras(include_comments=False) == [aside]
+    assert extras(favor_precision=True, include_comments=False) == []
+
+
 def test_only_the_default_extractor_has_a_model():
     assert [path.is_file() for path in Extract().model_files()] == [True]
     assert Extract(extractor="trafilatura").model_files() == []

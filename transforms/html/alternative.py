@@ -18,7 +18,9 @@ _HTML_TAGS = {
 }
 
 
-def trafilatura_blocks(tree: LexborHTMLParser, page: Page) -> list[Block]:
+def trafilatura_blocks(
+    tree: LexborHTMLParser, page: Page, favor_precision: bool, include_comments: bool
+) -> list[Block]:
     """Hides math and code behind tokens that trafilatura takes for words. Changes the tree."""
     with warnings.catch_warnings(action="ignore"):  # of what its downloader could use
         import trafilatura
@@ -33,7 +35,12 @@ def trafilatura_blocks(tree: LexborHTMLParser, page: Page) -> list[Block]:
             node.replace_with(paragraph)
         else:
             node.replace_with(token)
-    document = trafilatura.bare_extraction(tree.html, deduplicate=False)
+    document = trafilatura.bare_extraction(
+        tree.html,
+        favor_precision=favor_precision,
+        include_comments=include_comments,
+        deduplicate=False,
+    )
     if document is None or isinstance(document, dict):
         return []
     if document.commentsbody is not None:  # where it puts a thread's replies
