@@ -30,6 +30,11 @@ def blocked(stage, *urls):
         "127.0.0.1 localhost\n::1 localhost ip6-loopback\n0.0.0.0\tbad.org bücher.de\n",
         "https://www.bad.org/\n*.bücher.de\n",
         'Domain,Reason\n"bad.org",spam\nbücher.de,spam\n',
+        "Sites to block:\n- bad.org\n* bücher.de (spam)\n",
+        "1. bad.org\n2) [books](http://bücher.de)\n",
+        "rank;domain\n1;bad[.]org\n2;bücher.de\nTotal;2\n",
+        "Reason,Domain\nspam,bad.org\n,bücher.de\n",
+        '["bad.org", "bücher.de"]',
         "! a filter list\n||bad.org^\n||bücher.de^\n",
     ],
 )
@@ -71,6 +76,8 @@ def test_a_long_compressed_list_takes_eight_bytes_an_entry(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (b"a.org\n" * 50 + b"spam org\n", "line 51 is 'spam org'"),
+        (b"please block a.org\nb.org\n", "line 1 is 'please"),
         (b"# nothing\n", "holds no domains"),
         (b"<html>\n<body>Not found</body>\n", "line 1 is '<html>'"),
         ("bad.org".encode("utf-16"), "not UTF-8"),

@@ -6,11 +6,13 @@ at 8 bytes an entry.
 
 import hashlib
 import io
+import logging
 import re
 import tarfile
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -23,12 +25,20 @@ from crawlmill.rows import text_lines
 from transforms.lists.sites import host_and_path
 from transforms.text.hashing import Hashes
 
+TYPED_LINES = 1000
 MAX_UNREADABLE_SHARE = 0.1
-_FORMAT = "1"
+"""Of a longer list: that is a published one, and those have a few broken lines."""
+_FORMAT = "2"
 _UT1_FILES = ("domains", "urls")
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz)$", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)+")
-_COMMENT = re.compile(r"(?:^|\s)#.*|^\s*(?:[!;\[]|//).*")
+_COMMENT = re.compile(r"(?:^|\s)#.*|^\s*(?:!|;[ ;]|//|\[[^.]*\]$|\[adblock|sep=).*")
+_SEPARATOR = re.compile(r"[\s,;]+|(?<!\S)\|(?!\S)")
+_BULLET = re.compile(r"\W+|\W?\d+\W?")
+_NUMBER = re.compile(r"\d+(?:\.\d+){0,2}\.?")
+_LINK = re.compile(r"\[[^\]]*\]\((http[^)]*)\)")
+_LIKE_DOMAIN = re.compile(r"\w\.[a-z]{2}")
+_TOTAL = re.compile(r"\W*(?:grand )?total\b")
 _HOSTS_ADDRESS = re.compile(r"[\d.]+|[0-9a-f]*:[0-9a-f:]*(?:%\w+)?")
 
 
@@ -38,37 +48,49 @@ def entry_hash(entry: str) -> int:
 
 def parse_entry(text: str) -> str | None:
     """`host` or `host/path`, from a domain or URL as people write it; None if it is neither."""
-    text = text.strip("\"'").removeprefix("||").removesuffix("^")
+    text = text.replace("[.]", ".").strip("\"'`<>[]()•").removeprefix("||").partition("^")[0]
     is_suffix = text.startswith((".", "*."))
-    host, path = host_and_path(text.lstrip("*."))
+    host, path = host_and_path(text.lstrip("*.-"))
     if not _HOST.fullmatch(f"a.{host}" if is_suffix else host):
         return None
     return (host.removeprefix("www.") if host.count(".") > 1 else host) + path
 
 
 def _line_entries(line: str) -> list[str | None]:
-    fields = _COMMENT.sub("", line).replace(",", " ").replace(";", " ").split()
+    """The domains of a line, or else one None if it says anything."""
+    line = _LINK.sub(r"\1", line)
+    fields = [field for field in _SEPARATOR.split(_COMMENT.sub("", line)) if field.strip("\"'")]
     if len(fields) > 1 and _HOSTS_ADDRESS.fullmatch(fields[0]):
         return [entry for entry in map(parse_entry, fields[1:]) if entry]  # not `localhost`
-    entries = list(map(parse_entry, fields))
-    return entries[:1] if None in entries else entries
+    entries = [None if _NUMBER.fullmatch(field) else parse_entry(field) for field in fields]
+    # A bullet or a rank may stand before them. What follows them is a remark.
+    starts = (number for number, field in enumerate(fields) if not _BULLET.fullmatch(field))
+    listed = list(takewhile(bool, entries[next(starts, len(fields)) :]))
+    if not listed and re.search(r"[,;\t]", line):  # a table whose first column is another
+        listed = list(filter(None, entries))[:1]
+    return listed or [None] * any(map(str.isalnum, "".join(fields)))
 
 
 def _hashes(lines: Iterable[str], name: str) -> Iterator[int]:
-    number, unreadable, first = 0, 0, ""
+    """A heading and a total are no entries. No other line is lost without a word."""
+    number, unreadable, first, has_begun = 0, 0, "", False
     for number, line in enumerate(lines, start=1):
         line = line.strip().lower()
-        if _HOST.fullmatch(line) and not line.startswith("www."):
-            yield entry_hash(line)
-            continue
-        for entry in _line_entries(line):
+        is_plain = _HOST.fullmatch(line) and not line.startswith("www.")
+        for entry in [line] if is_plain else _line_entries(line):
             if entry:
+                has_begun = True
                 yield entry_hash(entry)
-            else:
+            elif (
+                _LIKE_DOMAIN.search(line)
+                or line[0] == "<"
+                or (has_begun and not _TOTAL.match(line))
+            ):
                 unreadable, first = unreadable + 1, first or f"line {number} is {line[:60]!r}"
-    # Published lists have a few broken lines, and a typed one may have a heading.
-    if unreadable > max(MAX_UNREADABLE_SHARE * number, first.startswith("line 1 ")):
+    if unreadable > MAX_UNREADABLE_SHARE * number * (number > TYPED_LINES):
         raise UserError(f"{name} is not a list of domains: {first}")
+    if unreadable:
+        logging.getLogger(__name__).warning(f"{name}: {unreadable:,} lines skipped; {first}")
 
 
 def _chosen(files: list[str], categories: tuple[str, ...], name: object) -> list[str]:

@@ -32,28 +32,23 @@ _NAME = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RANDOM_STRETCH = re.compile(r"[A-Za-z][0-9]+[A-Za-z]")
-_STAND_IN = re.compile(r"example|your|redacted|xxxxx|\.\.\.", re.IGNORECASE)
+STAND_IN = re.compile(r"example|your|redacted|xxxxx|\.\.\.", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n){1,80}+(?:[A-Z][\w-]{1,20}: [^\n]{1,80}\s{1,80}){0,4}"
     r"([\w+/=]{40,}+(?:(?:\s|\\n){1,80}+[\w+/=]{16,}+)*+(?:(?:\s|\\n){1,80}+[\w+/=]{1,15}+"
     r"(?=(?:\s|\\n){1,80}+[=-]))?)"
 )
-_URL_PASSWORD = re.compile(r"://[\w.%+-]{1,64}:([^\s/@<>{}$\[\]]{3,128})@")
-_STAND_IN_PASSWORD = re.compile(r"pass|pwd|secret|^(?:\*+|[a-z]{1,8})$", re.IGNORECASE)
 
 
-def keys(text: str) -> Iterator[Found]:
-    for start, end in _long_tokens(text):
+def keys(text: str, in_ascii: bytes) -> Iterator[Found]:
+    for start, end in _long_tokens(in_ascii):
         known = list(_KNOWN.finditer(text, start, end))
         named = () if known else (m for m in _VALUE.finditer(text, start, end) if _is_named(m))
         for match in (*known, *named):
-            if not _STAND_IN.search(match[0]):
+            if not STAND_IN.search(match[0]):
                 yield Found(match.start(), match.start() + len(match[0].rstrip(".")), "key")
     if "PRIVATE KEY" in text:
         yield from (Found(*match.span(1), "key") for match in _PRIVATE_KEY.finditer(text))
-    for match in _URL_PASSWORD.finditer(text) if "@" in text else ():
-        if not (_STAND_IN_PASSWORD.search(match[1]) or _STAND_IN.search(match[1])):
-            yield Found(*match.span(1), "key")
 
 
 def _is_named(value: re.Match[str]) -> bool:
@@ -62,8 +57,8 @@ def _is_named(value: re.Match[str]) -> bool:
     )
 
 
-def _long_tokens(text: str) -> Iterator[tuple[int, int]]:
-    shape = text.encode("ascii", "replace").translate(_SHAPE) + b" "
+def _long_tokens(in_ascii: bytes) -> Iterator[tuple[int, int]]:
+    shape = in_ascii.translate(_SHAPE) + b" "
     end = 0
     while (start := shape.find(b"x" * MIN_LENGTH, end)) >= 0:
         end = shape.index(b" ", start)

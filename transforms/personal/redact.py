@@ -1,16 +1,19 @@
 """Replacing what the finders find."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 from urllib.parse import quote, unquote
 
 from transforms.personal.emails import emails
-from transforms.personal.found import Found
+from transforms.personal.found import CONTEXT, Found
 from transforms.personal.keys import keys
 from transforms.personal.numbers import numbers
+from transforms.personal.passwords import passwords
 from transforms.text.content import Content, Span
 from transforms.text.hashing import hash_text
 
@@ -18,6 +21,10 @@ from transforms.text.hashing import hash_text
 _LOOK_ALIKE = re.compile("[\xa0\u2009\u202f\u2010-\u2013٠-٩۰-۹०-९০-৯０-９＠＋－（）]")
 _ESCAPED_PART = re.compile(r"[^/?&#]+")
 _PLAIN_ID = re.compile(r"[<>:0-9a-fnruiA-F-]*")
+_URL = re.compile(r"https?://\S+")
+_SECRET_FIELD = re.compile(r"(?i:(?:pass(?:word|wd)|secret|api[_-]?key|authorization|cookie)$)")
+_PERSONAL_FIELD = re.compile("phone|tel|mobile|fax|card|ssn", re.IGNORECASE)
+_TAG = re.compile(r"(redacted-[a-z]+)-[a-p]{12}")
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
@@ -28,11 +35,15 @@ def _in_ascii(match: re.Match[str]) -> str:
     return "-" if "\u2010" <= character <= "\u2013" else unicodedata.normalize("NFKC", character)
 
 
-def find(text: str, spans: Sequence[Span] = ()) -> list[Found]:
+def find(text: str, spans: Sequence[Span] = (), is_url: bool = False) -> list[Found]:
     """In order, and without overlaps."""
     if not text.isascii():
         text = _LOOK_ALIKE.sub(_in_ascii, text)
-    candidates = [*keys(text), *emails(text), *numbers(text)]
+    in_ascii = text.encode("ascii", "replace")
+    secrets = [*keys(text, in_ascii), *passwords(text, is_url)]
+    hosts = {secret.end for secret in secrets}  # `password@host` is no address
+    addresses = (e for e in emails(text) if text.find("@", e.start, e.end) not in hosts)
+    candidates = [*secrets, *addresses, *numbers(text, in_ascii)]
     ends = [span.end for span in spans] if candidates else []
     result: list[Found] = []
     for found in sorted(candidates, key=lambda f: (f.start, -f.end)):
@@ -64,24 +75,65 @@ def redact_text(text: str) -> str:
     return replaced(Content(text), find(text)).text
 
 
-def redact_name(name: str) -> str:
-    """For a URL or an id. Each replacement ends in a hash, so that different names stay so."""
+def redact_json(text: str) -> str:
+    """Every string in it, keys too. A number counts as text, and a secret's key gives it away."""
+
+    def redacted(value: Any, key: str = "") -> Any:
+        if isinstance(value, list):
+            return [redacted(item, key) for item in value]
+        if not isinstance(value, dict):
+            return redact_field(key, value)
+        items: dict[str, Any] = {}
+        for name, item in value.items():
+            new = redact_text(name)
+            items[f"{new} {len(items)}" if new in items else new] = redacted(item, name)
+        return items
+
+    return json.dumps(redacted(json.loads(text)), ensure_ascii=False)
+
+
+def redact_field(name: str, value: Any) -> Any:
+    """The name tells what a value is, as a word before it would in a text."""
+    is_long_number = isinstance(value, int) and value >= 10**6
+    if not is_long_number and not (isinstance(value, str) and value):
+        return value
+    if _SECRET_FIELD.search(name):
+        return "[KEY]"
+    if is_long_number and not _PERSONAL_FIELD.search(name):
+        return value
+    if isinstance(value, str) and _URL.fullmatch(value):
+        return redact_name(value)
+    label = f"{name.replace('_', ' ')[-CONTEXT:]}: "
+    text = f"{label}{value}"
+    found = [item for item in find(text) if item.start >= len(label)]
+    return replaced(Content(text), found).text[len(label) :] if found else value
+
+
+def redact_name(name: str, seed: str | None = None) -> str:
+    """For a URL or an id. A tag made of `seed` keeps apart the names that become alike.
+
+    The seed must be public, since a tag made of what was hidden would confirm a guess.
+    """
     if _PLAIN_ID.fullmatch(name):
         return name
 
+    def marked(text: str) -> str:
+        if not (found := find(text, is_url=True)):
+            return text
+        tag = "" if seed is None else f"-{hash_text(seed):016x}"[:13].translate(_AS_LETTERS)
+        return _joined(text, found, [f"redacted-{item.kind}{tag}" for item in found])
+
     def unescaped(part: re.Match[str]) -> str:
         text = unquote(unquote(part[0]))
-        redacted = _tagged(text) if text != part[0] else text
+        redacted = marked(text) if text != part[0] else text
         return part[0] if redacted == text else quote(redacted, safe="=:,;+")
 
-    return _tagged(_ESCAPED_PART.sub(unescaped, name) if "%" in name else name)
+    return marked(_ESCAPED_PART.sub(unescaped, name) if "%" in name else name)
 
 
-def _tagged(text: str) -> str:
-    found = find(text)
-    tags = (f"{hash_text(text[f.start : f.end]):016x}"[:12].translate(_AS_LETTERS) for f in found)
-    marks = [f"redacted-{item.kind}-{tag}" for item, tag in zip(found, tags, strict=True)]
-    return _joined(text, found, marks)
+def untagged(name: str) -> str:
+    """What `redact_name` gives without a seed, for a name that it gave with one."""
+    return _TAG.sub(r"\1", name)
 
 
 def _joined(text: str, found: Sequence[Found], marks: Sequence[str]) -> str:
