@@ -65,7 +65,7 @@ def _line_entries(line: str) -> list[str | None]:
     entries = [None if _NUMBER.fullmatch(field) else parse_entry(field) for field in fields]
     # A bullet or a rank may stand before them. What follows them is a remark.
     starts = (number for number, field in enumerate(fields) if not _BULLET.fullmatch(field))
-    listed = list(takewhile(bool, entries[next(starts, len(fields)) :]))
+    listed: list[str | None] = list(takewhile(bool, entries[next(starts, len(fields)) :]))
     if not listed and re.search(r"[,;\t]", line):  # a table whose first column is another
         listed = list(filter(None, entries))[:1]
     return listed or [None] * any(map(str.isalnum, "".join(fields)))
