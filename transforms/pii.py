@@ -20,7 +20,7 @@ _DENSITY = "pii_density"
 
 
 class Pii(Filter, CorpusStage):
-    """Replaces emails, phone, card and national id numbers, IBANs, IP addresses and secrets.
+    """Replaces emails, phone numbers, public IP addresses, card numbers, IBANs and access keys.
 
     It does so before any text is stored, and removes documents that are dense with them.
     """
@@ -72,10 +72,7 @@ class Pii(Filter, CorpusStage):
 def _redact_names(document: Document) -> None:
     """What tells redacted names apart is made of the redacted text, which all may see."""
     if redact_name(document.id) != document.id:
-        document.id = redact_name(document.id, _place(document))
+        place = f"{document.source} {document.offset} {redact_text(document.text)}"
+        document.id = redact_name(document.id, place)
     if document.url and redact_name(document.url) != document.url:
-        document.url = redact_name(document.url, f"{document.id} {_place(document)}")
-
-
-def _place(document: Document) -> str:
-    return f"{document.source} {document.offset} {redact_text(document.text)}"
+        document.url = redact_name(document.url, f"{document.id} {redact_text(document.text)}")
