@@ -7,10 +7,10 @@
 Ranks write into a hidden folder, which rank 0 renames once all of them have finished.
 """
 
+import os
 import shutil
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,8 @@ from trainer.config.model import ModelConfig
 from trainer.files import parse_versioned
 from trainer.parallel.cluster import Cluster
 from trainer.progress import CHECKPOINT_VERSION, Progress
+
+warnings.filterwarnings("ignore", "torch.distributed is disabled")  # one process is fine
 
 
 class Checkpoint(BaseModel):
@@ -57,13 +59,12 @@ class Checkpoint(BaseModel):
         cluster.on_first(lambda: shutil.rmtree(partial, ignore_errors=True))
         for part, tensors in parts.items():
             writer = dcp.HuggingFaceStorageWriter(str(partial / part), save_distributed=True)
-            with _alone_is_fine():
-                dcp.save(
-                    dict(tensors),
-                    storage_writer=writer,
-                    process_group=cluster.control,
-                    no_dist=cluster.control is None,
-                )
+            group = cluster.control
+            dcp.save(dict(tensors), storage_writer=writer, process_group=group, no_dist=not group)
+        for file in partial.glob(f"*/shard-{cluster.rank + 1:05d}-*"):
+            with file.open("rb") as written:  # or a power cut could leave a checkpoint of zeros
+                os.fsync(written.fileno())
+        cluster.spread(bool, [])  # waits for every rank
 
         def commit() -> None:
             self.describe(partial)
@@ -85,9 +86,8 @@ def weights(model: nn.Module) -> dict[str, Tensor]:
 def load_into(tensors: Mapping[str, Tensor], folder: Path) -> None:
     """Fills whole or sharded tensors, however the ranks that wrote them were laid out."""
     try:
-        with _alone_is_fine():
-            reader = dcp.HuggingFaceStorageReader(str(folder))
-            dcp.load(dict(tensors), storage_reader=reader, no_dist=True)
+        reader = dcp.HuggingFaceStorageReader(str(folder))
+        dcp.load(dict(tensors), storage_reader=reader, no_dist=True)
     except dcp.CheckpointException as error:
         cause, _ = next(iter(error.failures.values()))
         raise UserError(f"cannot load the tensors in {folder}: {cause}") from error
@@ -96,10 +96,3 @@ def load_into(tensors: Mapping[str, Tensor], folder: Path) -> None:
 def _sizes(folder: Path) -> dict[str, int]:
     files = sorted(folder.glob("*/*.safetensors"))
     return {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
-
-
-@contextmanager
-def _alone_is_fine() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "torch.distributed is disabled")
-        yield

@@ -4,7 +4,7 @@ from crawlmill.terminal import table
 from trainer.config.schema import Config
 from trainer.data.loader import Slot
 from trainer.parallel.layout import Layout
-from trainer.schedule import Stage, learning_rate, plan
+from trainer.schedule import Segment, learning_rate, plan
 
 GIB = 2**30
 LOSS_CHUNK_LOGITS = 2**29  # as trainer.model.loss has it on a GPU
@@ -22,10 +22,10 @@ def state_bytes(config: Config, layout: Layout) -> float:
     return sharded + (gathered + unreduced) / layout.tensor
 
 
-def activation_bytes(config: Config, layout: Layout, stage: Stage) -> float:
+def activation_bytes(config: Config, layout: Layout, segment: Segment) -> float:
     model = config.model
     slot = Slot(ranks=layout.data, micro_batch_tokens=config.runtime.micro_batch_tokens)
-    tokens = slot.micro_batches(stage)[1] * stage.seq_len / layout.context
+    tokens = slot.micro_batches(segment)[1] * segment.seq_len / layout.context
     keys = 2 * model.kv_heads * model.head_size * layout.context
     split = 2 * model.dim + 2 * model.heads * model.head_size + keys + 3 * model.ffn_dim
     layer = 2 * model.dim + split / layout.tensor  # values that a layer keeps for each token
@@ -42,29 +42,29 @@ def _width(config: Config) -> int:
 
 
 def describe(config: Config, gpus: int) -> str:
-    model, layout, stages = config.model, Layout.of(config, gpus), plan(config)
+    model, layout, segments = config.model, Layout.of(config, gpus), plan(config)
     state = state_bytes(config, layout)
     rows, step, flops = [], 0, 0.0
-    for stage in stages:
-        first = learning_rate(config, stage, step + 1, 1)
-        step += stage.steps
-        last = learning_rate(config, stage, step, stage.steps)
-        flops += model.flops(stage.tokens, stage.tokens * (stage.seq_len + 1) / 2)
-        counts = (stage.steps, stage.tokens, stage.seq_len, stage.batch_tokens)
+    for segment in segments:
+        first = learning_rate(config, segment, step + 1, 1)
+        step += segment.steps
+        last = learning_rate(config, segment, step, segment.steps)
+        flops += model.flops(segment.tokens, segment.tokens * (segment.seq_len + 1) / 2)
+        counts = (segment.steps, segment.tokens, segment.seq_len, segment.batch_tokens)
         rows.append(
             [
-                stage.name,
+                segment.name,
                 *(f"{count:,}" for count in counts),
                 f"{first:.1e} to {last:.1e}",
-                f"{(state + activation_bytes(config, layout, stage)) / GIB:.1f}",
-                ", ".join(f"{name} {share:.0%}" for name, share in stage.shares.items()),
+                f"{(state + activation_bytes(config, layout, segment)) / GIB:.1f}",
+                ", ".join(f"{name} {share:.0%}" for name, share in segment.shares.items()),
             ]
         )
     optimizer = config.optimizer
     facts = {
         "parameters": f"{model.parameters:,}",
         "vocabulary": f"{model.vocabulary:,}",
-        "tokens": f"{sum(stage.tokens for stage in stages):,}",
+        "tokens": f"{sum(segment.tokens for segment in segments):,}",
         "FLOPs": f"{flops:.3g} at most, when documents fill their sequences",
         "learning rate": f"peak {optimizer.lr:.1e} after {optimizer.warmup_steps:,} warm-up steps",
         "GPUs": f"{gpus:,} = {layout.replicas} replicas x {layout.shards} shards x "

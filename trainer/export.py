@@ -23,7 +23,7 @@ def export(run: Run, step: int | None, out: Path, dtype: str, file_bytes: int = 
     settings = architecture(checkpoint.model, checkpoint.context_length)
     tokenizer = load_tokenizer(str(run.tokenizer))
     delimiters = {"bos_token_id": tokenizer.bos, "eos_token_id": tokenizer.eos}
-    source = Weights(OwnModel(run.model(step), checkpoint.model, run))
+    source = Weights(OwnModel(run.model(step), checkpoint.model, run, checkpoint.context_length))
     tensors = (
         {public_name(name): source.read(name).float().to(getattr(torch, dtype))}
         for name in source.shapes
@@ -39,6 +39,8 @@ def _require_llama(model: ModelConfig) -> None:
     differences = {
         "ALiBi in place of RoPE": model.positions != "rope",
         "LayerNorm in place of RMSNorm": model.norm != "rms",
+        "a score in place of the next token": model.head == "score",
+        "QK-norm": model.qk_norm,
         "attention and MLP in parallel": model.parallel_block,
         "a hidden size that its heads do not divide": model.dim % model.heads != 0,
     }

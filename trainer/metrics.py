@@ -3,14 +3,18 @@
 import json
 import os
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from crawlmill.terminal import say
+from trainer.data.loader import StepData
 from trainer.run import Run
+from trainer.schedule import Segment, plan
+from trainer.state import TrainingState
 
 LINE_SECONDS = 5
 
@@ -54,7 +58,75 @@ def _matmul_flops(
     return done / seconds
 
 
+class Totals(NamedTuple):
+    """Of a step, over all ranks."""
+
+    means: list[float]
+    attended_pairs: float
+    signalled: bool
+
+    @property
+    def loss(self) -> float:
+        return self.means[0]
+
+
 class Metrics:
+    """Every rank takes part in the sums, and rank 0 writes."""
+
+    def __init__(self, state: TrainingState, names: Sequence[str]) -> None:
+        self._state, self._names, self._cluster = state, names, state.engine.cluster
+        device, dtype = self._cluster.device, self._cluster.dtype
+        tflops = state.config.runtime.peak_tflops
+        self._peak = self._cluster.size * (tflops * 1e12 if tflops else peak_flops(device, dtype))
+        steps = sum(segment.steps for segment in plan(state.config))
+        self._log = _Log(state.run, state.progress.step, steps) if not self._cluster.rank else None
+
+    def over_ranks(self, part: Tensor, data: StepData, signalled: bool) -> Totals:
+        pairs = sum(batch.attended_pairs for batch in data.batches)
+        own = [*part.expand(len(self._names)).tolist(), pairs, signalled]
+        *means, pairs, signals = self._cluster.sum(torch.tensor(own, dtype=torch.float64)).tolist()
+        share = self._state.engine.layout.data / self._cluster.size  # others counted the same rows
+        return Totals(means, pairs * share, signals > 0)
+
+    def row(
+        self,
+        segment: Segment,
+        data: StepData,
+        totals: Totals,
+        lr: float,
+        grad_norm: float,
+        started: float,
+    ) -> dict[str, Any]:
+        seconds, tokens = time.perf_counter() - started, sum(data.drawn.values())
+        progress, model = self._state.progress, self._state.config.model
+        return {
+            "step": progress.step,
+            **dict(zip(self._names, totals.means, strict=True)),
+            "lr": lr,
+            "tokens": progress.tokens,
+            "stage": segment.name,
+            "seq_len": segment.seq_len,
+            "batch_tokens": tokens,
+            "grad_norm": grad_norm,
+            "tokens_per_second": tokens / seconds,
+            "mfu": model.flops(tokens, totals.attended_pairs) / seconds / self._peak,
+            **{f"tokens/{name}": count for name, count in progress.drawn.items()},
+        }
+
+    def log(self, row: dict[str, Any]) -> None:
+        if self._log:
+            self._log.write(row)
+
+    def sync(self) -> None:
+        if self._log:
+            self._log.sync()
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+
+
+class _Log:
     def __init__(self, run: Run, step: int, total_steps: int) -> None:
         """Drops what was logged after `step`: the run is about to take those steps again."""
         self._file = run.metrics_file.open("a+b")
@@ -69,7 +141,7 @@ class Metrics:
         self._total_steps = total_steps
         self._next_line = 0.0
 
-    def log(self, row: dict[str, Any]) -> None:
+    def write(self, row: dict[str, Any]) -> None:
         self._file.write(json.dumps(row).encode() + b"\n")
         self._file.flush()
         for key, value in row.items():

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 CHECKPOINT_VERSION = 1
 
 
-class StageRecord(BaseModel):
+class SegmentRecord(BaseModel):
     name: str
     steps: int = 0
     drawn: dict[str, int] = Field(default_factory=dict)  # tokens by source
@@ -21,27 +21,27 @@ class StageRecord(BaseModel):
 
 
 class Progress(BaseModel):
-    stages: list[StageRecord] = Field(default_factory=list)
+    stages: list[SegmentRecord] = Field(default_factory=list)  # as the stored JSON has it
     initial_held_out_loss: float | None = None
-    short_context_loss: float | None = None  # before the first long-context stage
+    short_context_loss: float | None = None  # before the first long-context segment
     averaged: list[int] = Field(default_factory=list)  # steps that go into the final model
 
     @property
     def step(self) -> int:
-        return sum(stage.steps for stage in self.stages)
+        return sum(segment.steps for segment in self.stages)
 
     @property
     def drawn(self) -> dict[str, int]:
         """Tokens by source, which is also the position reached in each source's stream."""
-        return sum((Counter(stage.drawn) for stage in self.stages), Counter())
+        return sum((Counter(segment.drawn) for segment in self.stages), Counter())
 
     @property
     def tokens(self) -> int:
         return sum(self.drawn.values())
 
-    def record(self, name: str) -> StageRecord:
-        for stage in self.stages:
-            if stage.name == name:
-                return stage
-        self.stages.append(StageRecord(name=name))
+    def record(self, name: str) -> SegmentRecord:
+        for segment in self.stages:
+            if segment.name == name:
+                return segment
+        self.stages.append(SegmentRecord(name=name))
         return self.stages[-1]

@@ -2,7 +2,7 @@
 
 import fcntl
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -106,10 +106,10 @@ class Run:
             raise UserError(f"{self.path} has checkpoints of steps {self.steps}, not of {step}")
         return self.checkpoint(self.steps[-1] if step is None else step)
 
-    def prune(self, keep: int, spare: Collection[int]) -> None:
+    def prune(self, keep: int, is_spared: Callable[[int], bool]) -> None:
         """Deletes all but the newest checkpoints. Renaming first leaves no half of one behind."""
         for step in self.steps[:-keep]:
-            if step not in spare:
+            if not is_spared(step):
                 folder = self.checkpoint(step)
                 folder.rename(folder.with_name(f".{folder.name}.deleted"))
         for hidden in self.path.glob("checkpoints/.step-*"):

@@ -1,4 +1,4 @@
-"""Turns a config into stages, each with one sequence length, batch size and mix."""
+"""Turns a config into segments, and gives each step its learning rate and dropout."""
 
 import math
 from collections import Counter
@@ -12,14 +12,20 @@ from trainer.config.schema import Config
 
 
 @dataclass(frozen=True)
-class Stage:
+class Segment:
+    """A stretch of steps with one sequence length, batch size and mix."""
+
     name: str
     phase: Literal["main", "long_context", "anneal"]
-    steps: int  # at most, for a long-context stage
+    steps: int  # at most, for a long-context segment
     seq_len: int
     batch_tokens: int
     mix: dict[str, float]
     rope_scaling: RopeScaling | None
+
+    @property
+    def is_gated(self) -> bool:
+        return self.phase == "long_context"
 
     @property
     def rows(self) -> int:
@@ -35,48 +41,50 @@ class Stage:
         return {source: weight / total for source, weight in self.mix.items()}
 
 
-def plan(config: Config) -> list[Stage]:
-    stages = _main_stages(config)
+def plan(config: Config) -> list[Segment]:
+    segments = _main_segments(config)
     if long := config.long_context:
-        if long.lengths[0] < stages[-1].seq_len:
+        if long.lengths[0] < segments[-1].seq_len:
             raise UserError(
                 f"long_context.lengths starts at {long.lengths[0]}, "
-                f"below the main phase's seq_len of {stages[-1].seq_len}"
+                f"below the main phase's seq_len of {segments[-1].seq_len}"
             )
-        batch = long.batch_tokens or stages[-1].batch_tokens
+        batch = long.batch_tokens or segments[-1].batch_tokens
         steps = math.ceil(long.gate.budget_tokens / batch)
-        mix = long.mix or stages[-1].mix
+        mix = long.mix or segments[-1].mix
         scaling = long.rope_scaling if config.model.positions == "rope" else None
-        stages += [
-            Stage(f"context-{length}", "long_context", steps, length, batch, mix, scaling)
+        segments += [
+            Segment(f"context-{length}", "long_context", steps, length, batch, mix, scaling)
             for length in long.lengths
         ]
     if anneal := config.anneal:
-        last = stages[-1]
+        last = segments[-1]
         batch = anneal.batch_tokens or last.batch_tokens
         steps = math.ceil(anneal.tokens / batch)
         mix = anneal.mix or last.mix
-        stages.append(Stage("anneal", "anneal", steps, last.seq_len, batch, mix, last.rope_scaling))
+        segments.append(
+            Segment("anneal", "anneal", steps, last.seq_len, batch, mix, last.rope_scaling)
+        )
 
-    stages = [stage for stage in stages if stage.steps]
-    if not stages:
+    segments = [segment for segment in segments if segment.steps]
+    if not segments:
         raise UserError("train.steps is 0 and no other phase follows, so there is nothing to do")
-    later = [stage for stage in stages if stage.phase != "main"]
+    later = [segment for segment in segments if segment.phase != "main"]
     if later and later[0].steps > 1 and not learning_rate(config, later[0], config.train.steps, 1):
         raise UserError(f"the main phase ends at a learning rate of 0, so set {later[0].phase}.lr")
-    for stage in stages:
-        if stage.batch_tokens % stage.seq_len:
+    for segment in segments:
+        if segment.batch_tokens % segment.seq_len:
             raise UserError(
-                f"stage {stage.name}: batch_tokens ({stage.batch_tokens}) "
-                f"must be a multiple of seq_len ({stage.seq_len})"
+                f"stage {segment.name}: batch_tokens ({segment.batch_tokens}) "
+                f"must be a multiple of seq_len ({segment.seq_len})"
             )
-    return stages
+    return segments
 
 
-def _main_stages(config: Config) -> list[Stage]:
-    """Splits `train.steps` at the ramp's thresholds. The last stage holds the steps left."""
+def _main_segments(config: Config) -> list[Segment]:
+    """Splits `train.steps` at the ramp's thresholds. The last segment holds the steps left."""
     train = config.train
-    stage = Stage(
+    segment = Segment(
         "main",
         "main",
         train.steps,
@@ -85,42 +93,42 @@ def _main_stages(config: Config) -> list[Stage]:
         config.data.mix,
         config.model.rope_scaling,
     )
-    done: list[Stage] = []
+    done: list[Segment] = []
     for number, change in enumerate(train.ramp, start=2):
         tokens_to_go = change.from_tokens - sum(earlier.tokens for earlier in done)
-        steps = max(0, math.ceil(tokens_to_go / stage.batch_tokens))
-        if steps >= stage.steps:
+        steps = max(0, math.ceil(tokens_to_go / segment.batch_tokens))
+        if steps >= segment.steps:
             break
-        done.append(replace(stage, steps=steps))
-        stage = replace(
-            stage,
+        done.append(replace(segment, steps=steps))
+        segment = replace(
+            segment,
             name=f"main-{number}",
-            steps=stage.steps - steps,
-            seq_len=change.seq_len or stage.seq_len,
-            batch_tokens=change.batch_tokens or stage.batch_tokens,
-            mix=change.mix or stage.mix,
+            steps=segment.steps - steps,
+            seq_len=change.seq_len or segment.seq_len,
+            batch_tokens=change.batch_tokens or segment.batch_tokens,
+            mix=change.mix or segment.mix,
         )
-    return [*done, stage]
+    return [*done, segment]
 
 
-def planned_tokens(stages: Iterable[Stage]) -> dict[str, float]:
-    """Tokens by source, with long-context stages at their full budget."""
+def planned_tokens(segments: Iterable[Segment]) -> dict[str, float]:
+    """Tokens by source, with long-context segments at their full budget."""
     tokens: Counter[str] = Counter()
-    for stage in stages:
-        tokens.update({source: share * stage.tokens for source, share in stage.shares.items()})
+    for segment in segments:
+        tokens.update({source: share * segment.tokens for source, share in segment.shares.items()})
     return dict(sorted(tokens.items()))
 
 
-def learning_rate(config: Config, stage: Stage, step: int, stage_step: int) -> float:
-    """The rate of a step. Both counts start at 1: one for the run, one for the stage."""
+def learning_rate(config: Config, segment: Segment, step: int, segment_step: int) -> float:
+    """The rate of a step. Both counts start at 1: one for the run, one for the segment."""
     main = main_rate(config, step)
-    if stage.phase == "main":
+    if segment.phase == "main":
         return main
     held = (config.long_context and config.long_context.lr) or main
-    if stage.phase == "long_context":
+    if segment.phase == "long_context":
         return held
     start = (config.anneal and config.anneal.lr) or held
-    return start * (1 - stage_step / stage.steps)
+    return start * (1 - segment_step / segment.steps)
 
 
 def main_rate(config: Config, step: int) -> float:
@@ -132,7 +140,11 @@ def main_rate(config: Config, step: int) -> float:
     if step <= optimizer.warmup_steps:
         return optimizer.lr * step / optimizer.warmup_steps
     done = (step - optimizer.warmup_steps) / (steps - optimizer.warmup_steps)
-    left = 1 - done if optimizer.decay == "linear" else (1 + math.cos(math.pi * done)) / 2
+    left = {
+        "linear": 1 - done,
+        "cosine": (1 + math.cos(math.pi * done)) / 2,
+        "wsd": min(1, (1 - done) / optimizer.decay_share),
+    }[optimizer.decay]
     return optimizer.lr * (optimizer.final_lr_share + (1 - optimizer.final_lr_share) * left)
 
 
@@ -143,9 +155,16 @@ def dropout_rate(config: Config, step: int) -> float:
     return train.dropout * max(0, 1 - (step - 1) / max(train.dropout_until * train.steps, 1))
 
 
-def averaged_steps(config: Config, stage: Stage) -> set[int]:
-    """The evenly spaced steps of a stage whose weights go into the final average."""
-    if stage.phase != "anneal" or not config.anneal:
+def averaged_steps(config: Config, segment: Segment) -> set[int]:
+    """The evenly spaced steps of a segment whose weights go into the final average."""
+    if segment.phase != "anneal" or not config.anneal:
         return set()
     count = config.anneal.checkpoints
-    return {math.ceil(stage.steps * number / count) for number in range(1, count + 1)}
+    return {math.ceil(segment.steps * number / count) for number in range(1, count + 1)}
+
+
+def is_milestone(config: Config, step: int) -> bool:
+    """Whether a step's checkpoint is one of those, evenly spaced, that are kept for good."""
+    every, count = config.checkpoint.every, config.checkpoint.milestones
+    steps = sum(segment.steps for segment in plan(config))
+    return count > 0 and step % (every * math.ceil(steps / every / count)) == 0

@@ -8,7 +8,7 @@ from trainer.tokenizer.choice import named_tokenizer
 from trainer.tokenizer.codec import Tokenizer, load_tokenizer
 
 # What a run may spell otherwise than the model that it starts from.
-_FREE = {"rope_scaling", "init_std", "vocab_size", "head_dim"}
+_FREE = {"rope_scaling", "init_std", "vocab_size", "head_dim", "head"}
 
 
 def given_tokenizer(config: Config) -> Tokenizer | None:
@@ -37,6 +37,6 @@ def fitted_to(origin: Origin, config: Config) -> Config:
         scaling = parent.rope_scaling.model_dump()
         raise UserError(f"{folder} has scaled RoPE; set model.rope_scaling to {scaling}")
     if isinstance(origin, HubModel):
-        origin.require_trainable(max(stage.seq_len for stage in plan(config)))
+        origin.require_trainable(max(segment.seq_len for segment in plan(config)))
     train = config.train.model_copy(update={"init_from": str(folder)})
     return config.model_copy(update={"model": model, "train": train})

@@ -126,7 +126,7 @@ def test_the_loss_never_holds_all_logits():
 
     hidden, weight = torch.ones(768, 4, requires_grad=True), torch.ones(128_256, 4)
     with Largest() as largest:
-        loss.Head(hidden, weight).loss(torch.zeros(768, dtype=torch.long), 1.0).backward()
+        loss.Head(hidden, weight).loss(torch.zeros(768, dtype=torch.long)).backward()
     assert largest.size == loss.MIN_CHUNK_TOKENS * 128_256
 
 

@@ -60,7 +60,7 @@ def test_killed_and_resumed_twice_a_run_repeats_its_losses_exactly(corpus, undis
     run = Run(tmp_path)
     for step in (10, 28):
         assert interrupt(corpus, run, step, signal.SIGKILL) == -signal.SIGKILL
-        assert step - 7 <= run.steps[-1] < 120
+        assert step - 14 <= run.steps[-1] < 120
     assert invoke("pretrain", "--out", run.path).exit_code == 0
     assert metrics(run, "loss") == metrics(undisturbed, "loss")
     assert run.summary_file.read_text() == undisturbed.summary_file.read_text()
@@ -102,7 +102,7 @@ def test_a_gradient_that_is_not_finite_never_reaches_the_weights(corpus, tmp_pat
     run = Run(tmp_path)
     with pytest.raises(RunStopped, match=r"step 4 .* gradient norm inf"):
         pretrain(small_config(corpus, "checkpoint.every=1"), run)
-    assert (len(updates), run.steps, metrics(run, "step")) == (3, [2, 3], [1, 2, 3])
+    assert (len(updates), run.steps, metrics(run, "step")) == (3, [1, 2, 3], [1, 2, 3])
 
 
 def test_a_checkpoint_is_safetensors_and_json_and_loads_without_unpickling(staged_run, monkeypatch):

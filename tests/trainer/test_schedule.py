@@ -71,7 +71,7 @@ def test_a_run_goes_through_every_stage(staged_run):
 def test_the_final_model_is_the_average_of_the_annealing_checkpoints(corpus, tmp_path):
     run = Run(tmp_path)
     anneal = "anneal={tokens: 960, checkpoints: 3, lr: 0.01}"
-    pretrain(small_config(corpus, anneal, "checkpoint={every: 1, keep: 1}"), run)
+    pretrain(small_config(corpus, anneal, "checkpoint={every: 1, keep: 1, milestones: 0}"), run)
     assert run.steps == [8, 10, 12]
     parts = [saved_engine(run.checkpoint(step)).model.state_dict() for step in run.steps]
     final = saved_engine(run.final).model.state_dict()

@@ -31,7 +31,9 @@ class ModelConfig(Section):
     head_dim: Count | None = None
     vocab_size: Count | None = None
     tie_embeddings: bool = False
+    head: Annotated[Literal["tokens", "score"], AnyCase] = "tokens"
     parallel_block: bool = False
+    qk_norm: bool = False
     norm: Annotated[Literal["rms", "layer"], AnyCase] = "rms"
     norm_eps: Positive = 1e-5
     positions: Annotated[Literal["rope", "alibi"], AnyCase] = "rope"
@@ -63,12 +65,14 @@ class ModelConfig(Section):
     @property
     def layer_parameters(self) -> int:
         attention = 2 * (self.heads + self.kv_heads) * self.head_size
-        return self.dim * (attention + 3 * self.ffn_dim + (1 if self.parallel_block else 2))
+        gains = self.dim * (1 if self.parallel_block else 2) + 2 * self.head_size * self.qk_norm
+        return self.dim * (attention + 3 * self.ffn_dim) + gains
 
     @property
     def parameters(self) -> int:
-        tables = 1 if self.tie_embeddings else 2
-        return self.layers * self.layer_parameters + (tables * self.vocabulary + 1) * self.dim
+        untied = 0 if self.tie_embeddings else self.vocabulary
+        rows = self.vocabulary + (1 if self.head == "score" else untied)
+        return self.layers * self.layer_parameters + (rows + 1) * self.dim
 
     def flops(self, tokens: float, attended_pairs: float) -> float:
         """Forward and backward FLOPs. Pairs that the mask hides and recomputation do not count."""

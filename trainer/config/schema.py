@@ -43,6 +43,7 @@ class TrainConfig(Section):
     init_from: str | None = None
     dropout: Beta = 0
     dropout_until: Annotated[float, Field(gt=0, le=1)] | None = None
+    z_loss: NonNegative = 0
 
     @field_validator("ramp")
     @classmethod
@@ -53,12 +54,15 @@ class TrainConfig(Section):
 
 
 class OptimizerConfig(Section):
-    name: Annotated[Literal["adamw", "lion"], AnyCase] = "adamw"
+    name: Annotated[Literal["adamw", "lion", "muon"], AnyCase] = "adamw"
     lr: Positive
+    embedding_lr_share: Positive = 1
     warmup_steps: Natural = 0
-    decay: Annotated[Literal["cosine", "linear"], AnyCase] = "cosine"
+    decay: Annotated[Literal["cosine", "linear", "wsd"], AnyCase] = "cosine"
+    decay_share: Annotated[float, Field(gt=0, le=1)] = 0.2
     final_lr_share: Share = 0.1
     betas: Annotated[tuple[Beta, Beta], OneOrMany] = (0.9, 0.95)
+    momentum: Beta = 0.95
     eps: Positive = 1e-8
     weight_decay: NonNegative = 0.1
     clip_norm: Positive = 1.0
@@ -112,11 +116,14 @@ class AnnealConfig(Section):
 
 
 class ParallelConfig(Section):
-    """Ranks that these three leave over shard the weights with FSDP."""
+    """Ranks that these leave over shard the weights with FSDP."""
 
     replicas: Count = 1
     tensor: Count = 1
     context: Count = 1
+    context_tokens: Count | None = None
+    pipeline: Count = 1
+    interleave: Count = 1
     planned_gpus: Count = 1
 
 
@@ -132,6 +139,7 @@ class RuntimeConfig(Section):
 class CheckpointConfig(Section):
     every: Count = 1000
     keep: Count = 2
+    milestones: Natural = 10
 
 
 class EvalConfig(Section):

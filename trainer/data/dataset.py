@@ -56,7 +56,7 @@ def named_sources(data: DataConfig, names: Sequence[str]) -> dict[str, Source]:
 
 
 def planned_sources(config: Config) -> dict[str, Source]:
-    """Those that some stage draws on."""
+    """Those that some segment draws on."""
     return named_sources(config.data, list(planned_tokens(plan(config))))
 
 

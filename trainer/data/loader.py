@@ -13,7 +13,7 @@ from typing import NamedTuple
 from trainer.data.dataset import Dataset
 from trainer.data.packing import Batch, pack, round_up
 from trainer.data.stream import RowOrder, read_pieces
-from trainer.schedule import Stage
+from trainer.schedule import Segment
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,13 @@ class Slot:
     ranks: int = 1
     micro_batch_tokens: int = 8192
     multiple: int = 1  # of a batch's length, so that tensor and context ranks split it evenly
+    stages: int = 1  # of a pipeline, which wants a multiple of this many micro-batches
 
-    def micro_batches(self, stage: Stage) -> tuple[int, int]:
+    def micro_batches(self, segment: Segment) -> tuple[int, int]:
         """Their number in a step and the rows in each, the same on every rank."""
-        rows = math.ceil(stage.rows / self.ranks)
-        count = math.ceil(rows / max(1, self.micro_batch_tokens // stage.seq_len))
+        rows = math.ceil(segment.rows / self.ranks)
+        count = math.ceil(rows / max(1, self.micro_batch_tokens // segment.seq_len))
+        count = round_up(count, self.stages)
         return count, math.ceil(rows / count)
 
 
@@ -57,31 +59,31 @@ def deal(shares: Mapping[str, float], dealt: Mapping[str, int], rows: int) -> li
 
 def steps(
     dataset: Dataset,
-    stage: Stage,
+    segment: Segment,
     slot: Slot,
     in_run: Mapping[str, int],
-    in_stage: Mapping[str, int],
+    in_segment: Mapping[str, int],
 ) -> Generator[StepData, None, None]:
-    """The stage's steps without end, after the tokens drawn so far in the run and in the stage."""
-    starts = {source: in_run.get(source, 0) - in_stage.get(source, 0) for source in stage.mix}
-    # A long-context stage may end at any step, so none of its rows is sure to be drawn.
-    planned = 0 if stage.phase == "long_context" else stage.steps * stage.rows
-    margin = len(stage.mix)  # of rows by which dealing may fall short of a share
+    """Its steps without end, after the tokens drawn so far in the run and in the segment."""
+    starts = {source: in_run.get(source, 0) - in_segment.get(source, 0) for source in segment.mix}
+    # A long-context segment may end at any step, so none of its rows is sure to be drawn.
+    planned = 0 if segment.phase == "long_context" else segment.steps * segment.rows
+    margin = len(segment.mix)  # of rows by which dealing may fall short of a share
     orders = {
-        source: RowOrder(dataset.training[source], stage.seq_len, int(share * planned) - margin)
-        for source, share in stage.shares.items()
+        source: RowOrder(dataset.training[source], segment.seq_len, int(share * planned) - margin)
+        for source, share in segment.shares.items()
     }
-    dealt = {source: in_stage.get(source, 0) // stage.seq_len for source in stage.mix}
+    dealt = {source: in_segment.get(source, 0) // segment.seq_len for source in segment.mix}
 
     def next_step() -> StepData:
         rows: list[Row] = []
-        drawn = dict.fromkeys(stage.mix, 0)
-        for source in deal(stage.shares, dealt, stage.rows):
-            position = starts[source] + orders[source][dealt[source]] * stage.seq_len
+        drawn = dict.fromkeys(segment.mix, 0)
+        for source in deal(segment.shares, dealt, segment.rows):
+            position = starts[source] + orders[source][dealt[source]] * segment.seq_len
             rows.append(Row(len(rows), source, position))
-            drawn[source] += stage.seq_len
+            drawn[source] += segment.seq_len
             dealt[source] += 1
-        return StepData(_read(dataset, stage, slot, rows[slot.rank :: slot.ranks]), drawn)
+        return StepData(_read(dataset, segment, slot, rows[slot.rank :: slot.ranks]), drawn)
 
     with ThreadPoolExecutor(1, "loader") as pool:
         ahead = pool.submit(next_step)
@@ -91,9 +93,9 @@ def steps(
             yield ready
 
 
-def _read(dataset: Dataset, stage: Stage, slot: Slot, rows: list[Row]) -> list[Batch]:
-    count, rows_each = slot.micro_batches(stage)
-    size, length = round_up(rows_each * stage.seq_len, slot.multiple), stage.seq_len
+def _read(dataset: Dataset, segment: Segment, slot: Slot, rows: list[Row]) -> list[Batch]:
+    count, rows_each = slot.micro_batches(segment)
+    size, length = round_up(rows_each * segment.seq_len, slot.multiple), segment.seq_len
     batches = []
     for number in range(count):
         own = rows[number * rows_each : (number + 1) * rows_each]

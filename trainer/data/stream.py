@@ -127,7 +127,7 @@ class Stream:
 class RowOrder:
     """Shuffles a stream's rows in groups, or a long document would fill whole batches.
 
-    Only the first `count` rows move, and among themselves, so that a stage leaves no gap.
+    Only the first `count` rows move, and among themselves, so that a segment leaves no gap.
     """
 
     def __init__(self, stream: Stream, length: int, count: int) -> None:

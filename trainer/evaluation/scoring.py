@@ -8,6 +8,7 @@ import torch
 
 from trainer.data.packing import Piece, pack, round_up
 from trainer.parallel.engine import Engine
+from trainer.parallel.output import Output
 
 
 class Scores(NamedTuple):
@@ -19,21 +20,30 @@ Scorer = Callable[[Sequence[Piece]], Scores]
 
 
 def score(engine: Engine, pieces: Sequence[Piece]) -> Scores:
-    """Every rank passes the same pieces, scores its share, and gets the scores of all."""
+    nll, misses = totals_by_piece(engine, pieces, Output.losses_and_misses, measures=2)
+    return Scores(nll, misses == 0)
+
+
+def totals_by_piece(
+    engine: Engine,
+    pieces: Sequence[Piece],
+    by_token: Callable[[Output], list[torch.Tensor]],
+    measures: int = 1,
+) -> np.ndarray:
+    """A row for each measure. Every rank passes the same pieces, and gets the totals of all."""
     slot = engine.slot
     groups = _fill_batches(pieces, slot.micro_batch_tokens)
     # FSDP needs the same number of passes from every rank, so some may get an empty batch.
     groups += [[]] * (-len(groups) % slot.ranks)
-    totals = torch.zeros(2, len(pieces), dtype=torch.float64)
+    totals = torch.zeros(measures, len(pieces), dtype=torch.float64)
     for group in groups[slot.rank :: slot.ranks]:
         lengths = [len(pieces[number]) for number in group]
         size = round_up(max(1, sum(lengths)), slot.multiple)
-        by_token = engine.score(pack([pieces[number] for number in group], size))
-        owners = torch.from_numpy(np.repeat(np.array(group, np.int64), lengths))
-        totals.index_add_(1, owners, by_token[:, : sum(lengths)])
+        if found := engine.infer(pack([pieces[number] for number in group], size), by_token):
+            owners = torch.from_numpy(np.repeat(np.array(group, np.int64), lengths))
+            totals.index_add_(1, owners, torch.stack(found).cpu().double()[:, : sum(lengths)])
     engine.reshard()
-    nll, misses = engine.cluster.sum(totals).numpy()
-    return Scores(nll, misses == 0)
+    return engine.cluster.sum(totals).numpy()
 
 
 def _fill_batches(pieces: Sequence[Piece], capacity: int) -> list[list[int]]:

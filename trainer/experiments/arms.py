@@ -10,7 +10,7 @@ from trainer.checkpoint import Checkpoint
 from trainer.config.loading import load_config, name_corpora, with_settings
 from trainer.config.schema import Config
 from trainer.data.corpus import list_shards
-from trainer.experiments.lab import changed, tokens_of
+from trainer.experiments.folder import changed, tokens_of
 from trainer.pretrained.origin import find_origin
 from trainer.run import Run
 from trainer.schedule import learning_rate, plan
@@ -56,13 +56,13 @@ def annealing_arms(
     if not 0 < share < 1:
         raise UserError(f"--share must lie between 0 and 1, such as 0.3, not {share:g}")
     control = with_settings(_control(run, step, tokens), settings)
-    [stage], data = plan(control), control.data
+    [segment], data = plan(control), control.data
     # The run's sources keep to its own corpora, or they would draw on the candidate too.
     sources = {
         name: source.model_copy(update={"corpus": source.corpus or tuple(data.corpora)})
         for name, source in data.known_sources.items()
     }
-    mix = {name: (1 - share) * part for name, part in stage.shares.items()} | {NEW: share}
+    mix = {name: (1 - share) * part for name, part in segment.shares.items()} | {NEW: share}
     names, arms = ["control"], [control]
     for candidate in candidates:
         [(name, location)] = name_corpora([candidate]).items()
@@ -81,10 +81,10 @@ def _control(run: Run, step: int | None, tokens: int | None) -> Config:
     checkpoint = Checkpoint.read(folder)
     progress = checkpoint.progress
     reached = [record for record in progress.stages if record.steps][-1]
-    stage = next(stage for stage in plan(config) if stage.name == reached.name)
+    segment = next(segment for segment in plan(config) if segment.name == reached.name)
     # After a decay to 0, the rate is that of the middle of the main phase.
-    rate = learning_rate(config, stage, progress.step, reached.steps) or config.optimizer.lr / 2
-    wanted = tokens or max(int(ANNEAL_SHARE_OF_RUN * progress.tokens), 10 * stage.batch_tokens)
+    rate = learning_rate(config, segment, progress.step, reached.steps) or config.optimizer.lr / 2
+    wanted = tokens or max(int(ANNEAL_SHARE_OF_RUN * progress.tokens), 10 * segment.batch_tokens)
     return changed(
         config.model_copy(update={"long_context": None, "anneal": None, "model": checkpoint.model}),
         tokenizer={"name": str(run.tokenizer.absolute())},
@@ -93,11 +93,11 @@ def _control(run: Run, step: int | None, tokens: int | None) -> Config:
             "steps": 0,
             "ramp": (),
             "dropout": 0,
-            "seq_len": stage.seq_len,
-            "batch_tokens": stage.batch_tokens,
+            "seq_len": segment.seq_len,
+            "batch_tokens": segment.batch_tokens,
             "seed": config.train.seed + 1,  # its own would repeat the run's first batches
         },
-        anneal={"tokens": wanted, "mix": stage.mix, "lr": rate, "checkpoints": 1},
+        anneal={"tokens": wanted, "mix": segment.mix, "lr": rate, "checkpoints": 1},
     )
 
 

@@ -23,7 +23,7 @@ from trainer.command import (
 
 if TYPE_CHECKING:
     from trainer.experiments.comparison import Comparison
-    from trainer.experiments.lab import Launcher
+    from trainer.experiments.folder import Launcher
 
 app = typer.Typer()
 
@@ -55,7 +55,7 @@ def ablate(
     with reporting():
         from trainer.experiments.arms import ablation_arms
         from trainer.experiments.comparison import Comparison
-        from trainer.experiments.lab import Launcher
+        from trainer.experiments.folder import Launcher
 
         arms = ablation_arms(corpora, config or ["tiny"], settings or ())
         launcher = None if dry_run else Launcher(nproc, submit)
@@ -87,7 +87,7 @@ def anneal(
     with reporting():
         from trainer.experiments.arms import annealing_arms
         from trainer.experiments.comparison import Comparison
-        from trainer.experiments.lab import Launcher
+        from trainer.experiments.folder import Launcher
         from trainer.run import Run
 
         length = int(tokens) if tokens else None
@@ -106,7 +106,7 @@ def _compare(
 ) -> None:
     """Without a launcher, it shows the plan."""
     from trainer.experiments.comparison import render
-    from trainer.experiments.lab import describe
+    from trainer.experiments.folder import describe
     from trainer.files import local_path
 
     if launcher is None:

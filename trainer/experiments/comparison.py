@@ -12,7 +12,7 @@ from crawlmill.terminal import table
 from trainer import plots
 from trainer.config.schema import Config
 from trainer.experiments import intervals
-from trainer.experiments.lab import Lab, Launcher, changed, tokens_of
+from trainer.experiments.folder import ExperimentFolder, Launcher, changed, tokens_of
 from trainer.experiments.scores import Exam, Items, question_sets
 from trainer.experiments.target import read_target, unseen
 from trainer.schedule import plan, planned_tokens
@@ -38,15 +38,17 @@ class Comparison:
         self, out: Path, target: str, choices: Sequence[Path], launcher: Launcher
     ) -> dict[str, Any]:
         texts, questions = read_target(target), question_sets(choices)
-        lab, configs = Lab(out, self.kind), list(self.arms.values())
+        folder, configs = ExperimentFolder(out, self.kind), list(self.arms.values())
         inherited = configs[0].train.init_from and configs[0].tokenizer.name
-        tokenizer = load_tokenizer(inherited) if inherited else lab.tokenizer(configs)
-        datasets = {arm: lab.dataset(lab.placed(c), tokenizer) for arm, c in self.arms.items()}
+        tokenizer = load_tokenizer(inherited) if inherited else folder.tokenizer(configs)
+        datasets = {
+            arm: folder.dataset(folder.placed(c), tokenizer) for arm, c in self.arms.items()
+        }
         files = (file for dataset in datasets.values() for file in dataset.files)
-        exam = Exam(clean := unseen(texts, files, tokenizer, lab.path), questions)
-        lab.train({name: lab.placed(config) for name, config in self.plans.items()}, launcher)
+        exam = Exam(clean := unseen(texts, files, tokenizer, folder.path), questions)
+        folder.train({name: folder.placed(config) for name, config in self.plans.items()}, launcher)
 
-        scores = {arm: [exam.scores(lab.run(n)) for n in self.runs_of(arm)] for arm in self.arms}
+        scores = {arm: [exam.scores(folder.run(n)) for n in self.runs_of(arm)] for arm in self.arms}
         passes = {
             arm: max(
                 n / datasets[arm].training[s].tokens for s, n in planned_tokens(plan(c)).items()
@@ -61,8 +63,8 @@ class Comparison:
             "target": {"documents": len(clean.sizes), "overlapping": clean.overlapping},
             "measures": measures(scores),
         }
-        write_json(lab.path / "results.json", results)
-        plots.differences(results, lab.path / "results.png")
+        write_json(folder.path / "results.json", results)
+        plots.differences(results, folder.path / "results.png")
         return results
 
 

@@ -1,9 +1,7 @@
 """The layers. Parameters have the names of transformers' Llama, less its `model.` prefix."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Iterable
 
 import torch
 import torch.nn.functional as F
@@ -15,18 +13,8 @@ from torch.utils.checkpoint import checkpoint
 from trainer.config.model import ModelConfig
 from trainer.model.attention import Attend
 from trainer.model.dropout import Dropout
-from trainer.model.loss import Head
 from trainer.model.norm import new_norm
 from trainer.model.positions import Positions, positions_at
-
-Result = TypeVar("Result")
-
-
-class Inputs(NamedTuple):
-    tokens_T: Tensor
-    positions_T: Tensor
-    attend: Attend
-    dropouts: Sequence[Dropout] = ()  # one for each layer
 
 
 class Attention(nn.Module):
@@ -38,12 +26,17 @@ class Attention(nn.Module):
         self.k_proj = nn.Linear(config.dim, config.kv_heads * self.head_size, bias=False)
         self.v_proj = nn.Linear(config.dim, config.kv_heads * self.head_size, bias=False)
         self.o_proj = nn.Linear(config.heads * self.head_size, config.dim, bias=False)
+        self.q_norm, self.k_norm = (
+            nn.RMSNorm(self.head_size, config.norm_eps) if config.qk_norm else None for _ in "qk"
+        )
 
     def forward(self, x_TD: Tensor, positions: Positions, attend: Attend) -> Tensor:
         q_THK, k_TGK, v_TGK = (
             projection(x_TD).unflatten(-1, (-1, self.head_size))
             for projection in (self.q_proj, self.k_proj, self.v_proj)
         )
+        if self.q_norm and self.k_norm:
+            q_THK, k_TGK = self.q_norm(q_THK), self.k_norm(k_TGK)
         return self.o_proj(
             positions.attend(attend, q_THK, k_TGK, v_TGK, self.first_head).flatten(1)
         )
@@ -89,45 +82,45 @@ class Layer(nn.Module):
         return x_TD + (dropout.apply(mixed_TD, 1) if dropout else mixed_TD)
 
 
+class Score(nn.Module):
+    """In a reward model, what takes the place of the output layer."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(config.dim))
+
+
 class Llama(nn.Module):
+    """Training calls its modules through `trainer.parallel.parts`."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
         self.embed_tokens = nn.Embedding(config.vocabulary, config.dim)
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
         self.norm = new_norm(config)
-        self.lm_head = (
-            None if config.tie_embeddings else nn.Linear(config.dim, config.vocabulary, bias=False)
-        )
+        has_own = config.head == "tokens" and not config.tie_embeddings
+        self.lm_head = nn.Linear(config.dim, config.vocabulary, bias=False) if has_own else None
+        self.score = Score(config) if config.head == "score" else None
 
     @property
     def output_weight(self) -> Tensor:
-        return (self.lm_head or self.embed_tokens).weight
+        return (self.score or self.lm_head or self.embed_tokens).weight
 
-    def forward(self, inputs: Inputs, finish: Callable[[Head], Result]) -> Result:
-        """`finish` makes a loss or scores. It runs in here, where FSDP has gathered the weights."""
-        tokens_T, positions_T, attend, dropouts = inputs
-        hidden_TD = self.hidden(tokens_T, positions_T, repeat(attend), dropouts)
-        return finish(Head.of(hidden_TD, self.output_weight))
-
-    def hidden(
-        self,
-        tokens_T: Tensor,
-        positions_T: Tensor,
-        attends: Iterable[Attend],
-        dropouts: Sequence[Dropout] = (),
-    ) -> Tensor:
+    def hidden(self, tokens_T: Tensor, positions_T: Tensor, attends: Iterable[Attend]) -> Tensor:
         positions = positions_at(positions_T, self.config)
         x_TD = self.embed_tokens(tokens_T)
-        for number, (layer, attend) in enumerate(zip(self.layers, attends, strict=False)):
-            x_TD = layer(x_TD, positions, attend, dropouts[number] if dropouts else None)
+        for layer, attend in zip(self.layers, attends, strict=False):
+            x_TD = layer(x_TD, positions, attend)
         return self.norm(x_TD)
 
     @torch.no_grad()
-    def initialise(self, seed: int) -> None:
+    def initialise(self, seed: int, skip: Collection[str] = ()) -> None:
         """Draws each tensor whole from a seed of its own, so that sharding changes no value."""
         for name, parameter in self.named_parameters():
-            if parameter.ndim == 1:
+            if name in skip:
+                continue
+            if name.endswith("norm.weight"):
                 parameter.fill_(1)
                 continue
             std = self.config.init_std
@@ -141,9 +134,11 @@ class Llama(nn.Module):
 
 @torch.no_grad()
 def assign(parameter: Tensor, whole: Tensor) -> None:
-    """Every rank has the whole tensor, and keeps its share."""
-    whole = whole.to(parameter.device, parameter.dtype)
-    if isinstance(parameter, DTensor):
-        mesh, placements = parameter.device_mesh, parameter.placements
-        whole = distribute_tensor(whole, mesh, placements, src_data_rank=None)
-    parameter.copy_(whole)
+    parameter.copy_(share_of(parameter, whole.to(parameter.device, parameter.dtype)))
+
+
+def share_of(parameter: Tensor, whole: Tensor) -> Tensor:
+    """Every rank has the whole tensor, and keeps the share that it has of the parameter."""
+    if not isinstance(parameter, DTensor):
+        return whole
+    return distribute_tensor(whole, parameter.device_mesh, parameter.placements, src_data_rank=None)

@@ -38,9 +38,22 @@ class Head:
         whole = sharded.full_tensor(grad_placements=[Partial()])
         return cls(whole, weight_VD.to_local(), mesh.get_group())
 
-    def loss(self, targets_T: Tensor, scale: float, compiled: bool = False) -> Tensor:
-        """`scale` times the summed loss of the targets that are not ignored."""
-        return _Loss.apply(self.hidden_TD, self.weight_VD, targets_T, scale, self.group, compiled)
+    def loss(self, targets_T: Tensor, z_loss: float = 0, compiled: bool = False) -> Tensor:
+        """The summed loss of the targets that are not ignored.
+
+        Its gradient, but not its value, includes `z_loss` times the squared log of each partition.
+        """
+        return _Loss.apply(self.hidden_TD, self.weight_VD, targets_T, z_loss, self.group, compiled)
+
+    def token_losses(self, targets_T: Tensor) -> Tensor:
+        """Each target's loss. The backward pass computes the logits again."""
+        return _TokenLosses.apply(self.hidden_TD, self.weight_VD, targets_T, self.group)
+
+    def rewards(self, targets_T: Tensor) -> Tensor:
+        """The score at each target, where the weight is a vector, or this rank's stretch of it."""
+        rank, width = 0 if self.group is None else self.group.rank(), len(self.weight_VD)
+        own_T = self.hidden_TD.narrow(1, rank * width, width).float() @ self.weight_VD.float()
+        return summed_over(own_T, self.group) * (targets_T != IGNORED)
 
     def score(self, targets_T: Tensor) -> tuple[Tensor, Tensor]:
         """Each target's loss, and whether another token was likelier. Both are 0 if ignored."""
@@ -62,7 +75,7 @@ class _Loss(torch.autograd.Function):
         hidden_TD: Tensor,
         weight_VD: Tensor,
         targets_T: Tensor,
-        scale: float,
+        z_loss: float,
         group: dist.ProcessGroup | None,
         compiled: bool,
     ) -> Tensor:
@@ -74,7 +87,7 @@ class _Loss(torch.autograd.Function):
         weight_grad = torch.zeros_like(weight_VD, dtype=torch.float32)
         for chunk in _chunks(hidden_TD, weight_VD):
             chunk_loss, logits_grad = softmax(
-                hidden_TD[chunk] @ weight_VD.T, targets_T[chunk], group
+                hidden_TD[chunk] @ weight_VD.T, targets_T[chunk], group, z_loss
             )
             loss += chunk_loss
             torch.mm(logits_grad, weight_VD, out=hidden_grad[chunk])
@@ -83,27 +96,56 @@ class _Loss(torch.autograd.Function):
             else:
                 weight_grad += logits_grad.T @ hidden_TD[chunk]
         ctx.save_for_backward(hidden_grad, weight_grad)
-        ctx.scale = scale
-        return loss * scale
+        return loss
 
     @staticmethod
     def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
         hidden_grad, weight_grad = ctx.saved_tensors
-        factor = loss_grad * ctx.scale
-        weight_grad = (weight_grad * factor).type_as(hidden_grad)
-        return hidden_grad * factor, weight_grad, None, None, None, None
+        weight_grad = (weight_grad * loss_grad).type_as(hidden_grad)
+        return hidden_grad * loss_grad, weight_grad, None, None, None, None
+
+
+class _TokenLosses(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, hidden_TD: Tensor, weight_VD: Tensor, targets_T: Tensor, group: Any
+    ) -> Tensor:
+        ctx.save_for_backward(hidden_TD, weight_VD, targets_T)
+        ctx.group = group
+        return Head(hidden_TD, weight_VD, group).score(targets_T)[0]
+
+    @staticmethod
+    def backward(ctx: Any, grad_T: Tensor) -> tuple[Tensor | None, ...]:
+        hidden_TD, weight_VD, targets_T = ctx.saved_tensors
+        hidden_grad = torch.empty_like(hidden_TD)
+        weight_grad = torch.zeros_like(weight_VD, dtype=torch.float32)
+        for chunk in _chunks(hidden_TD, weight_VD):
+            hidden, factor = hidden_TD[chunk], grad_T[chunk, None]
+            _, logits_grad = _loss_and_gradient(hidden @ weight_VD.T, targets_T[chunk], ctx.group)
+            hidden_grad[chunk] = (logits_grad @ weight_VD) * factor
+            weight_grad += logits_grad.T @ (hidden * factor).type_as(hidden)
+        return hidden_grad, weight_grad.type_as(weight_VD), None, None
+
+
+def summed_over(part: Tensor, group: dist.ProcessGroup | None) -> Tensor:
+    """For ranks that all go on to the same loss, so that each takes the gradient of its part."""
+    if group is None:
+        return part
+    return _reduce(part.detach().clone(), group) + (part - part.detach())
 
 
 def _loss_and_gradient(
-    logits_TV: Tensor, targets_T: Tensor, group: dist.ProcessGroup | None
+    logits_TV: Tensor, targets_T: Tensor, group: dist.ProcessGroup | None, z_loss: float = 0
 ) -> tuple[Tensor, Tensor]:
     """The summed loss and its gradient by the logits, computed in float32. Consumes the logits."""
     logits = logits_TV.float()
     real = targets_T != IGNORED
     column, here, picked = _pick(logits, targets_T, group)
     peak, total = _exponentiate(logits, group)
-    gradient = logits.mul_((real / total)[:, None]).scatter_add_(1, column, -here[:, None].float())
-    return ((peak + total.log() - picked) * real).sum(), gradient.type_as(logits_TV)
+    log_partition = peak + total.log()
+    factor = real / total * (1 + 2 * z_loss * log_partition)
+    gradient = logits.mul_(factor[:, None]).scatter_add_(1, column, -here[:, None].float())
+    return ((log_partition - picked) * real).sum(), gradient.type_as(logits_TV)
 
 
 def _exponentiate(logits_TV: Tensor, group: dist.ProcessGroup | None) -> tuple[Tensor, Tensor]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypeVar, cast
 
@@ -49,6 +49,10 @@ class Cluster:
     rank: int = 0
     size: int = 1
     control: dist.ProcessGroup | None = None  # over gloo, for Python objects
+    background: dist.ProcessGroup | None = None  # the same, for one other thread
+
+    def in_background(self) -> "Cluster":
+        return replace(self, control=self.background)
 
     def say(self, message: str) -> None:
         if self.rank == 0:
@@ -89,18 +93,14 @@ def join(runtime: RuntimeConfig, rendezvous: str | None = None) -> Iterator[Clus
     dtype = pick_dtype(runtime, device)
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    if size == 1 and dtype == torch.float32:
+    if size == 1:
         yield Cluster(device, dtype)
         return
 
-    # FSDP also does the mixed precision, so even one rank needs a process group for bfloat16.
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    if size == 1:
-        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    else:
-        dist.init_process_group(backend, rendezvous, rank=rank, world_size=size)
+    dist.init_process_group(backend, rendezvous, rank=rank, world_size=size)
     try:
-        control = dist.new_group(backend="gloo", timeout=PREPARATION_TIMEOUT)
-        yield Cluster(device, dtype, rank, size, cast(dist.ProcessGroup, control))
+        groups = (dist.new_group(backend="gloo", timeout=PREPARATION_TIMEOUT) for _ in range(2))
+        yield Cluster(device, dtype, rank, size, *cast(Iterator[dist.ProcessGroup], groups))
     finally:
         dist.destroy_process_group()

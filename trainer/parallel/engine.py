@@ -1,7 +1,8 @@
 """A model spread over a cluster, which takes packed batches and gives gradients or scores."""
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -16,11 +17,16 @@ from trainer.data.loader import Slot
 from trainer.data.packing import Batch
 from trainer.model.attention import Attend, BlockSparse, PerDocument
 from trainer.model.dropout import StepDropout
-from trainer.model.llama import Inputs, Layer, Llama
+from trainer.model.llama import Layer, Llama
+from trainer.model.positions import positions_at
 from trainer.parallel.cluster import Cluster
 from trainer.parallel.context import PerHeldDocument, WithAllKeys, held_by
 from trainer.parallel.layout import Layout
+from trainer.parallel.output import Output
+from trainer.parallel.parts import Call, Part, keep_only
+from trainer.parallel.pipeline import Pipeline
 from trainer.parallel.sharding import shard_weights, split_tensors
+from trainer.parallel.working_copy import WorkingCopy
 
 
 class Engine:
@@ -28,103 +34,147 @@ class Engine:
         self, config: ModelConfig, runtime: RuntimeConfig, layout: Layout, cluster: Cluster
     ) -> None:
         """Allocates this rank's share of the weights, without values."""
-        self.cluster, self.layout = cluster, layout
-        self.slot = Slot(
-            cluster.rank // (layout.context * layout.tensor),
-            layout.data,
-            runtime.micro_batch_tokens,
-            layout.batch_multiple,
-        )
+        self.cluster, self._planned, self._runtime = cluster, layout, runtime
         self._on_gpu = cluster.device.type == "cuda"
         self._compiled = self._on_gpu if runtime.compile is None else runtime.compile
-        self._context_rank = cluster.rank // layout.tensor % layout.context
-        self._context_mesh = None
-        if layout.context > 1:
-            sizes = {"data": layout.data, "context": layout.context, "tensor": layout.tensor}
-            self._context_mesh = self._mesh(**sizes)["context"]
+        if self._compiled or self._on_gpu:
+            torch._dynamo.config.recompile_limit = 64  # each segment may bring a new batch shape
+        self._mesh = cache(self._new_mesh)
+        self.fit(seq_len=1)
 
         with torch.device("meta"):
-            self.model = Llama(config)
-        for layer in self.model.layers:
+            self.model = working = Llama(config)
+            if cluster.size == 1 and cluster.dtype != torch.float32:
+                working = Llama(config).to(cluster.dtype)
+        for layer in working.layers:
             cast(Layer, layer).recompute = runtime.activation_checkpointing
             if self._compiled:
                 layer.compile(dynamic=False)
-        if self._compiled or self._on_gpu:
-            torch._dynamo.config.recompile_limit = 64  # each stage may bring a new batch shape
-        if dist.is_initialized():
-            shard = layout.shards * layout.context
-            mesh = self._mesh(replicate=layout.replicas, shard=shard, tensor=layout.tensor)
-            if layout.tensor > 1:
-                split_tensors(self.model, mesh["tensor"])
-            data_mesh = mesh["replicate", "shard"] if layout.replicas > 1 else mesh["shard"]
-            shard_weights(self.model, data_mesh, cluster.dtype)
+        own = range(cluster.rank // layout.ranks_a_stage, layout.parts, layout.pipeline)
+        self._parts = [Part(working, number, layout.parts) for number in own]
+        self.pipeline: Pipeline | None = None
+        if cluster.size > 1:
+            self._spread(config, layout)
         self.model.to_empty(device=cluster.device)
+        self._copy = WorkingCopy(self.model, working, cluster.device)
 
-    def backward(self, batches: Sequence[Batch], dropout: StepDropout | None = None) -> Tensor:
-        """Accumulates the gradient of the mean loss over the real tokens of all ranks' batches.
+    def fit(self, seq_len: int) -> None:
+        """Takes the layout for sequences of this length. The weights stay where they are."""
+        self.layout = layout = self._planned.at(seq_len)
+        sizes = {"data": layout.data, "context": layout.context}
+        self._context = self._mesh(**sizes)["context"] if layout.context > 1 else None
+        self.slot = Slot(
+            self.cluster.rank // (layout.context * layout.tensor) % layout.data,
+            layout.data,
+            self._runtime.micro_batch_tokens,
+            layout.batch_multiple,
+            layout.pipeline,
+        )
 
-        Returns this rank's part of that loss: the sum over the cluster is the whole.
-        """
-        sharing = self.layout.context * self.layout.tensor  # ranks that were given the same batch
-        counted = torch.tensor(sum(batch.real_tokens for batch in batches), device="cpu")
-        real_tokens = int(self.cluster.sum(counted)) // sharing
-        averaged = self.layout.data * self.layout.context  # FSDP divides gradients by this
-        loss = torch.zeros((), device=self.cluster.device)
-        for number, batch in enumerate(batches, start=1):
-            if isinstance(self.model, FSDPModule):
-                self.model.set_requires_all_reduce(number == len(batches))
-            loss += self._backward(batch, averaged / real_tokens, dropout)
-        return loss / self.layout.ranks
+    def backward(
+        self,
+        batches: Sequence[Batch],
+        dropout: StepDropout | None = None,
+        loss: Callable[[Output, Batch], Tensor] = lambda output, _: output.summed_loss(),
+        count: Callable[[Batch], int] = lambda batch: batch.real_tokens,
+    ) -> Tensor:
+        """Accumulates the gradient of `loss`, or of its first entry, over the `count` of all
+        ranks' batches. Returns this rank's part of that mean: the cluster's sum is the whole."""
+        layout = self.layout
+        counted = self.cluster.sum(torch.tensor(sum(map(count, batches)), device="cpu"))
+        items = max(1, int(counted) * layout.data // layout.ranks)
+        scale = layout.data * layout.context / items  # FSDP takes the mean over those ranks
+        parts: list[Tensor] = []
 
-    def _backward(self, batch: Batch, scale: float, dropout: StepDropout | None) -> Tensor:
-        inputs, targets_T, places = self._place(batch, block_sparse=self._on_gpu)
-        if dropout and dropout.rate:
-            ranks = self.layout.tensor  # they split the tokens of the residual stream
-            serials = np.split(batch.serials[places], ranks)[self.cluster.rank % ranks]
-            masks = dropout.of_layers(serials, self.model.config, self.cluster.device)
-            inputs = inputs._replace(dropouts=masks)
-        loss = self.model(inputs, lambda head: head.loss(targets_T, scale, self._compiled))
-        loss.backward()
-        return loss.detach()
+        def finish(batch: Batch, output: Output) -> Tensor:
+            parts.append((found := scale * loss(output, batch)).detach())
+            return found.flatten()[0].clone()
+
+        calls = (self._call(b, partial(finish, b), self._on_gpu, dropout) for b in batches)
+        self._copy.refresh()
+        if self.pipeline:
+            self.pipeline.backward(list(calls))
+        else:
+            for number, call in enumerate(calls, start=1):
+                if isinstance(whole := self._parts[0], FSDPModule):
+                    whole.set_requires_all_reduce(number == len(batches))
+                whole(None, call).backward()
+                self._copy.collect_gradients()
+        own = sum(parts, torch.zeros((), device=self.cluster.device))
+        return own / (layout.ranks_a_stage * layout.context)
 
     @torch.no_grad()
-    def score(self, batch: Batch) -> Tensor:
-        """This rank's part of each token's loss and greedy miss, as two rows of a CPU tensor.
-
-        The parts of the ranks that were given the batch add up to the whole.
-        """
-        inputs, targets_T, places = self._place(batch, block_sparse=False)
+    def infer(self, batch: Batch, measure: Callable[[Output], Any]) -> Any:
+        """The measure of a batch of any size, on one of the ranks that were given it, or None."""
+        self._copy.refresh()
+        call = self._call(batch, measure, block_sparse=False)
         with torch.compiler.set_stance("force_eager"):  # batches of every shape come this way
-            losses, missed = self.model(inputs, lambda head: head.score(targets_T))
-        scores = torch.zeros(2, len(batch.inputs), dtype=torch.float64)
-        if self.cluster.rank % self.layout.tensor == 0:
-            scores[:, places] = torch.stack([losses, missed]).cpu().double()
-        return scores
+            found = self.pipeline.forward(call) if self.pipeline else self._parts[0](None, call)
+        is_first = self.cluster.rank % (self.layout.context * self.layout.tensor) == 0
+        return found if is_first else None
 
     def reshard(self) -> None:
-        """After scoring, FSDP still holds the outer layers whole, in the dtype of computation."""
-        if isinstance(self.model, FSDPModule):
-            self.model.reshard()
+        """After `infer`, FSDP still holds layers whole, in the dtype of computation."""
+        for module in (module for part in self._parts for module in part.modules()):
+            if isinstance(module, FSDPModule):
+                module.reshard()
 
-    def _place(self, batch: Batch, block_sparse: bool) -> tuple[Inputs, Tensor, np.ndarray]:
-        """This rank's inputs and targets on its device, and their places in the batch."""
-        held = held_by(self._context_rank, self.layout.context, len(batch.inputs))
+    def _spread(self, config: ModelConfig, layout: Layout) -> None:
+        mesh = self._mesh(replicate=layout.replicas, shard=layout.shards * layout.context)
+        data_mesh = mesh["replicate", "shard"] if layout.replicas > 1 else mesh["shard"]
+        keep_only(self.model, self._parts)
+        for part in self._parts:
+            if layout.tensor > 1:
+                split_tensors(part, config, mesh["tensor"])
+            shard_weights(part, data_mesh, self.cluster.dtype, layout.pipeline > 1)
+        if layout.pipeline > 1:
+            device, dtype = self.cluster.device, self.cluster.dtype
+
+            def between(call: Call) -> Tensor:
+                tokens = len(call.tokens_T) // layout.tensor
+                return torch.empty(tokens, config.dim, dtype=dtype, device=device)
+
+            self.pipeline = Pipeline(self._parts, config, mesh["pipeline"], device, between)
+
+    def _call(
+        self,
+        batch: Batch,
+        finish: Callable[[Output], Any],
+        block_sparse: bool,
+        dropout: StepDropout | None = None,
+    ) -> Call:
+        """Puts this rank's tokens of the batch on its device."""
+        layout, device, tokens = self.layout, self.cluster.device, len(batch.inputs)
+        held = held_by(self.cluster.rank // layout.tensor % layout.context, layout.context, tokens)
         places = np.concatenate([np.arange(stretch.start, stretch.stop) for stretch in held])
         arrays = (batch.inputs[places], batch.positions[places], batch.targets[places], places)
         tokens_T, positions_T, targets_T, places_T = (
-            torch.from_numpy(array).to(self.cluster.device, non_blocking=True) for array in arrays
+            torch.from_numpy(array).to(device, non_blocking=True) for array in arrays
         )
         attend: Attend
         if block_sparse:
-            attend = BlockSparse(places_T, positions_T, len(batch.inputs))
-        elif self._context_mesh is None:
+            attend = BlockSparse(places_T, positions_T, tokens)
+        elif self._context is None:
             attend = PerDocument(batch.lengths)
         else:
             attend = PerHeldDocument(batch.lengths, held)
-        if self._context_mesh is not None:
-            attend = WithAllKeys(attend, self._context_mesh)
-        return Inputs(tokens_T, positions_T, attend), targets_T, places
+        group: dist.ProcessGroup | None = None
+        if self._context is not None:
+            attend, group = WithAllKeys(attend, self._context), self._context.get_group()
+        masks = []
+        if dropout and dropout.rate:
+            ranks = layout.tensor  # they split the tokens of the residual stream
+            serials = np.split(batch.serials[places], ranks)[self.cluster.rank % ranks]
+            masks = dropout.of_layers(serials, self.model.config, device)
+        return Call(
+            tokens_T,
+            positions_at(positions_T, self.model.config),
+            attend,
+            masks,
+            lambda head: finish(Output(head, targets_T, places_T, tokens, group, self._compiled)),
+        )
 
-    def _mesh(self, **sizes: int) -> DeviceMesh:
+    def _new_mesh(self, **middle: int) -> DeviceMesh:
+        sizes = {"pipeline": self._planned.pipeline, **middle, "tensor": self._planned.tensor}
         shape, names = tuple(sizes.values()), tuple(sizes)
         return init_device_mesh(self.cluster.device.type, shape, mesh_dim_names=names)

@@ -31,6 +31,14 @@ def on_stop_signal(handle: Callable[[int], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def stop_signals() -> Iterator[list[int]]:
+    """A list that gains each signal to stop, which then ends nothing by itself."""
+    received: list[int] = []
+    with on_stop_signal(received.append):
+        yield received
+
+
 def launch(work: Callable[[str], Result], ranks: int) -> Result:
     """Calls `work(rendezvous)` in `ranks` new processes, and ends as rank 0 does."""
     # The ranks fork from a fresh server process, which imports torch once for all of them.

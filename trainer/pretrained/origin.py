@@ -22,6 +22,7 @@ class OwnModel:
     folder: Path
     model: ModelConfig
     run: Run
+    context_length: int
 
     @property
     def tokenizer(self) -> Path:
@@ -38,6 +39,12 @@ class HubModel:
     @property
     def tokenizer(self) -> Path:
         return self.folder
+
+    @property
+    def context_length(self) -> int:
+        """Under a sliding window, only as far as full attention computes the same."""
+        longest = self.settings.get("max_position_embeddings", 0)
+        return min(longest, self.settings.get("sliding_window") or longest)
 
     def require_trainable(self, length: int) -> None:
         """Refuses what our model would compute differently on sequences of this length."""
@@ -73,7 +80,9 @@ def find_origin(location: str) -> Origin:
 def _own(run: Run, folder: Path) -> OwnModel:
     path = folder / "checkpoint.json"
     described = parse_versioned(path.read_bytes(), path, CHECKPOINT_VERSION)
-    return OwnModel(folder, ModelConfig.model_validate(described["model"]), run)
+    return OwnModel(
+        folder, ModelConfig.model_validate(described["model"]), run, described["context_length"]
+    )
 
 
 def _download(name: str) -> Path:

@@ -67,7 +67,7 @@ def sweep(
     with reporting():
         from trainer.config.loading import load_config
         from trainer.data.corpus import list_shards
-        from trainer.experiments.lab import Launcher, describe
+        from trainer.experiments.folder import Launcher, describe
         from trainer.files import local_path
         from trainer.scaling import reports, sweeps
 

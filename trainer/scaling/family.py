@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawlmill.errors import UserError
 from trainer.config.model import ModelConfig
 from trainer.config.schema import Config
-from trainer.experiments.lab import changed
+from trainer.experiments.folder import changed
 
 # In the paper's sweep the peak rate falls with parameters, and the batch grows with FLOPs.
 LR_EXPONENT = math.log(2e-4 / 4e-4) / math.log(16e9 / 40e6)

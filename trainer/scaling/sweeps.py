@@ -13,7 +13,7 @@ from crawlmill.errors import UserError
 from crawlmill.settings import suggestion
 from crawlmill.terminal import say
 from trainer.config.schema import Config
-from trainer.experiments.lab import Lab, Launcher, changed, tokens_of
+from trainer.experiments.folder import ExperimentFolder, Launcher, changed, tokens_of
 from trainer.experiments.scores import BITS_PER_BYTE, Exam, question_sets
 from trainer.experiments.target import read_target, unseen
 from trainer.scaling import family, mixing
@@ -53,7 +53,7 @@ def mix_plans(sources: Sequence[str], count: int | None, base: Config) -> Plans:
     if len(sources) < 2 or (count and count < mixing.min_runs(len(sources))):
         least = mixing.min_runs(max(len(sources), 2))
         raise UserError(f"a mix sweep needs two sources or more, and --runs {least} or more")
-    if any(stage.mix != base.data.mix for stage in plan(base)):
+    if any(segment.mix != base.data.mix for segment in plan(base)):
         raise UserError("a mix sweep needs a config whose mix stays the same in all stages")
     points = qmc.Halton(len(sources), scramble=False).random((count or 4 * len(sources)) + 1)[1:]
     plans: Plans = {}
@@ -80,30 +80,32 @@ class Sweep:
             raise UserError("a sweep trains from scratch; leave out train.init_from")
         self.plans(self.base.tokenizer.vocab_size)  # refuses mistakes before any work
         texts, questions = read_target(target) if target else [], question_sets(choices)
-        lab = Lab(out, "sweep")
-        tokenizer = lab.tokenizer([self.base])
+        folder = ExperimentFolder(out, "sweep")
+        tokenizer = folder.tokenizer([self.base])
         plans = self.plans(tokenizer.size)
-        configs = {name: lab.placed(config) for name, (config, _) in plans.items()}
+        configs = {name: folder.placed(config) for name, (config, _) in plans.items()}
         longest = max(configs.values(), key=tokens_of)
-        dataset = lab.dataset(longest, tokenizer)
+        dataset = folder.dataset(longest, tokenizer)
         if not (texts or any(stream.tokens for stream in dataset.held_out.values())):
             raise UserError("no document is held out; raise data.held_out, or name a --target")
         _mention_repeats(longest, {name: s.tokens for name, s in dataset.training.items()})
-        exam = Exam(unseen(texts, dataset.files, tokenizer, lab.path) if texts else None, questions)
-        lab.train(configs, launcher)
+        exam = Exam(
+            unseen(texts, dataset.files, tokenizer, folder.path) if texts else None, questions
+        )
+        folder.train(configs, launcher)
 
         rows = []
         for name, (_, row) in plans.items():
-            scores = {key: items.mean for key, items in exam.scores(lab.run(name)).items()}
+            scores = {key: items.mean for key, items in exam.scores(folder.run(name)).items()}
             loss = (
                 scores.pop(BITS_PER_BYTE)
                 if texts
-                else (lab.run(name).summary() or {})["held_out_loss"]
+                else (folder.run(name).summary() or {})["held_out_loss"]
             )
             rows.append({**row, "loss": loss, **scores})
-        base = lab.placed(self.base.with_vocabulary(tokenizer.size))
-        write_text(lab.path / BASE_CONFIG, base.as_yaml())
-        write_runs(lab.path, rows)
+        base = folder.placed(self.base.with_vocabulary(tokenizer.size))
+        write_text(folder.path / BASE_CONFIG, base.as_yaml())
+        write_runs(folder.path, rows)
 
 
 def _mention_repeats(config: Config, available: Mapping[str, int]) -> None:

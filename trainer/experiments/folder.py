@@ -48,7 +48,7 @@ def changed(config: Config, **sections: Mapping[str, Any]) -> Config:
 
 
 def tokens_of(config: Config) -> int:
-    return sum(stage.tokens for stage in plan(config))
+    return sum(segment.tokens for segment in plan(config))
 
 
 def describe(plans: Mapping[str, Config]) -> str:
@@ -60,7 +60,7 @@ def describe(plans: Mapping[str, Config]) -> str:
     return table(["run", "parameters", "tokens", "FLOPs"], rows)
 
 
-class Lab:
+class ExperimentFolder:
     def __init__(self, path: Path, kind: str) -> None:
         self.path = path.absolute()
         mark = self.path / _MARK
