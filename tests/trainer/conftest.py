@@ -14,6 +14,7 @@ from trainer.run import Run
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and skips without one")
+    config.addinivalue_line("filterwarnings", "ignore:torch.distributed is disabled")
 
 
 def pytest_runtest_setup(item):
