@@ -1,4 +1,7 @@
-"""Compiles the `.pyx` files when the package is built or installed."""
+"""Compiles the `.pyx` files when the package is built or installed.
+
+`CRAWLMILL_CFLAGS` adds compiler flags that override ours, as `make asan` and `make fuzz` need.
+"""
 
 import os
 import shutil
@@ -41,9 +44,10 @@ def _compile(scratch: Path) -> Path:
             ".".join(source.with_suffix("").parts),
             [str(source)],
             include_dirs=["transforms/text"],
-            extra_compile_args=FLAGS,
+            extra_compile_args=[*FLAGS, *os.environ.get("CRAWLMILL_CFLAGS", "").split()],
         )
-        for source in sorted(Path("transforms").rglob("*.pyx"))
+        for package in ("classifiers", "transforms")
+        for source in sorted(Path(package).rglob("*.pyx"))
     ]
     modules = cythonize(extensions, build_dir=str(scratch), compiler_directives=DIRECTIVES)
     build = Distribution({"ext_modules": modules, "packages": []}).get_command_obj("build_ext")
