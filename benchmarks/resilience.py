@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 import typer
 
-from benchmarks.resilience_jobs import (
+from tests.support.jobs import (
     committed,
     descendants,
     finish,
@@ -25,7 +25,7 @@ from benchmarks.resilience_jobs import (
     start,
     write_crawl,
 )
-from benchmarks.resilience_servers import Faults, files_in, serving, wait_until
+from tests.support.servers import Faults, files_in, serving, wait_until
 
 app = typer.Typer(help=__doc__, add_completion=False)
 

@@ -21,12 +21,12 @@ import boto3
 import typer
 
 from benchmarks.resilience import Crawl, require, undisturbed
-from benchmarks.resilience_jobs import committed, descendants, is_running, rows, start
-from benchmarks.resilience_servers import free_port, minio, s3_environment, wait_until
 from crawlmill import storage
 from pipeline.cli.status import status
 from pipeline.engine.process import python_environment
 from pipeline.runners.flink import write_worker_script
+from tests.support.jobs import committed, descendants, is_running, rows, start
+from tests.support.servers import free_port, minio, s3_environment, wait_until
 
 
 def ask(master: str, path: str) -> Any:

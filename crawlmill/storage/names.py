@@ -28,6 +28,12 @@ def is_local(path: str) -> bool:
     return not scheme_of(path)
 
 
+def split(path: str) -> tuple[str, str]:
+    """The bucket and the key."""
+    bucket, _, key = path.partition("://")[2].partition("/")
+    return bucket, key
+
+
 def absolute(path: str) -> str:
     """A URL's user, password and query stay behind in this process, for requests to it."""
     scheme, rest = scheme_of(path), path.partition("://")[2]
@@ -41,7 +47,7 @@ def absolute(path: str) -> str:
         return name
     if scheme not in ("s3", "gs"):
         raise UserError(f"{scheme}:// is not supported; use a path, s3://, gs:// or http(s)://")
-    bucket = rest.partition("/")[0]
+    bucket = split(path)[0]
     if "@" in bucket or ":" in bucket:
         raise UserError(f"{scheme}:// takes no key or endpoint; set those in the environment")
     if not bucket or set(bucket) & set("*?["):

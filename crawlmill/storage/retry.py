@@ -1,75 +1,87 @@
-"""Trying a request again, less and less often, until patience runs out."""
+"""What a failed request means, and trying it again until patience runs out."""
 
 import errno
 import logging
-import math
 import os
 import random
+import re
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from crawlmill.errors import UserError
-from crawlmill.storage.base import failure
 
-Result = TypeVar("Result")
+Request = TypeVar("Request", bound=Callable[..., Any])
 
-TIMEOUT_SECONDS = 60
-"""Of silence on a connection."""
-
+CONNECT_SECONDS, SILENCE_SECONDS = 10, 60
 _CODES = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT, 410: errno.ENOENT}
+_CODES[412] = errno.EEXIST
 _answered: set[str] = set()
 
 
-class Transient(Exception):
-    """A failure that may pass. Its message holds no credentials."""
+class Failed(Exception):
+    """A request's HTTP status, or 0 for no answer. `cause` holds no credentials."""
 
-    def __init__(self, cause: str, wait: float = 0) -> None:
-        super().__init__(cause)
-        self.wait = wait
-
-
-class Unreachable(Transient):
-    """No connection came about."""
+    def __init__(self, status: int, cause: str = "", wait: float = 0, doubt: bool = False) -> None:
+        """With a time to `wait`, any status may pass. With `doubt`, it hardly will."""
+        super().__init__(f"HTTP {status} {cause}".strip() if status else cause)
+        self.status, self.wait, self.doubt = status, wait, doubt
+        self.may_pass = wait or doubt or status in (0, 408, 429) or 500 <= status != 501
 
 
-def http_error(path: str, status: int, detail: str = "", wait: float = 0) -> Exception:
-    cause = f"HTTP {status} {detail}".strip()
-    if status in (408, 429) or (status >= 500 and status != 501):
-        return Transient(cause, wait)
-    return failure(path, cause, errno.EEXIST if status == 412 else _CODES.get(status, errno.EIO))
+def retried(request: Request) -> Request:
+    """For a method that takes a path first, of an object that can `translate` its errors.
 
+    By default, waits grow from 1 to 30 seconds, and end 5 minutes after the first failure.
+    """
 
-def patience() -> float:
-    text = os.environ.get("CRAWLMILL_RETRY_SECONDS") or "300"
-    try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise UserError(f"CRAWLMILL_RETRY_SECONDS must be a number of seconds, not {text!r}")
-
-
-def retried(path: str, request: Callable[[], Result]) -> Result:
-    """By default, waits grow from 1 to 30 seconds, and end 5 minutes after the first failure."""
-    limit, server = patience(), path.split("/")[2]
-    delay, first_failure, tries, is_logged = limit / 300, None, 0, False
-    while True:
-        tries += 1
-        try:
-            result = request()
-        except Transient as error:
-            first_failure = first_failure or time.monotonic()
-            waited = time.monotonic() - first_failure
+    @wraps(request)
+    def patiently(store: Any, path: str, *arguments: Any) -> Any:
+        limit, server = _patience(), path.split("/")[2]
+        first, hopeful, tries = 0.0, 0.0, 0
+        while True:
+            try:
+                result = request(store, path, *arguments)
+            except Exception as error:
+                failed = error if isinstance(error, Failed) else store.translate(path, error)
+            else:
+                _answered.add(server)
+                return result
+            if not isinstance(failed, Failed):
+                raise failed
+            if failed.status:
+                _answered.add(server)
+            now, tries = time.monotonic(), tries + 1
             # A server that has never answered is more likely mistyped than down.
-            is_unknown = isinstance(error, Unreachable) and server not in _answered
-            if waited >= (limit / 30 if is_unknown else limit):
-                raise failure(path, f"{error}, after {tries} tries") from None
-            if waited > 30 and not is_logged:
-                logging.getLogger(__name__).warning("%a: %s; still trying", path, error)
-                is_logged = True
-            time.sleep(max(delay * random.uniform(1, 1.5), min(error.wait, limit - waited)))
-            delay = min(2 * delay, limit / 10)
-        else:
-            _answered.add(server)
-            return result
+            doubt = failed.doubt or server not in _answered
+            first, hopeful = first or now, (hopeful or now) if doubt else now
+            if not failed.may_pass or now - first >= limit or now - hopeful >= limit / 30:
+                cause = f"{failed}, after {tries} tries" if failed.may_pass else str(failed)
+                raise OSError(_CODES.get(failed.status, errno.EIO), cause, path)
+            if tries == 6:
+                logging.getLogger(__name__).warning("%a: %s; still trying", path, failed)
+            delay = min(2 ** min(tries - 1, 5), 30) * limit / 300 * random.uniform(1, 1.5)
+            time.sleep(max(delay, min(failed.wait, first + limit - now)))
+
+    return cast(Request, patiently)
+
+
+def _patience() -> float:
+    text = os.environ.get("CRAWLMILL_RETRY_SECONDS") or "300"
+    if not re.fullmatch(r"\s*[0-9]+\.?[0-9]*\s*", text):
+        raise UserError(f"CRAWLMILL_RETRY_SECONDS must be a number of seconds, not {text!r}")
+    return float(text)
+
+
+def changed(path: str) -> OSError:
+    return OSError(errno.ESTALE, "the file changed while the job ran", path)
+
+
+def is_failed_access(error: BaseException) -> bool:
+    """Tells a failing disk or network from bad content, for which Arrow raises `OSError` too."""
+    return isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
+
+
+def explain(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)

@@ -21,12 +21,14 @@ def test_many_workers_download_once(serve):
 
 
 @pytest.mark.parametrize("failure", [(403, {}, b""), (200, {"Content-Length": 99}, b"cut")])
-def test_a_failed_download_shows_no_credentials_and_leaves_nothing(serve, failure):
-    replies = [(200, {}, b"whole"), failure]
-    url = serve(lambda *_: replies.pop()).replace("//", "//ann:secret@") + "/m.bin?key=secret"
+def test_a_failed_download_shows_no_credentials_and_leaves_nothing(serve, failure, monkeypatch):
+    monkeypatch.setenv("CRAWLMILL_RETRY_SECONDS", "0.1")
+    replies = [failure]
+    url = serve(lambda *_: replies[-1]).replace("//", "//ann:secret@") + "/m.bin?key=secret"
     with pytest.raises(UserError, match=r"cannot download http://127.*/m\.bin") as error:
         model_file(url)
     assert "secret" not in str(error.value)
+    replies.append((200, {}, b"whole"))
     assert model_file(url).read_bytes() == b"whole"
 
 

@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.resilience_jobs import rows, start
-from benchmarks.resilience_servers import Reply, free_port, serving, wait_until
 from classifiers.files import SHIPPED
 from crawlmill import storage
 from crawlmill.errors import UserError
@@ -23,6 +21,8 @@ from pipeline.engine.job import Job
 from pipeline.inputs.files import Inputs
 from pipeline.recipe import Recipe
 from pipeline.runners import Runner
+from tests.support.jobs import rows, start
+from tests.support.servers import Reply, free_port, serving, wait_until
 
 TEMPLATE = Path(__file__).resolve().parents[3] / "deploy" / "dataflow"
 JOBS = "/v1b3/projects/my-project/locations/europe-west4/jobs"

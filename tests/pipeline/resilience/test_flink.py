@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.resilience_jobs import descendants, is_running, rows, start
-from benchmarks.resilience_servers import Reply, free_port, serving, wait_until
 from classifiers.files import SHIPPED
 from crawlmill.errors import JobFailed, UserError
 from pipeline.runners import Runner, flink
 from pipeline.runners.base import Watch
 from pipeline.runners.flink_cluster import Cluster
+from tests.support.jobs import descendants, is_running, rows, start
+from tests.support.servers import Reply, free_port, serving, wait_until
 
 
 def listening(pids):

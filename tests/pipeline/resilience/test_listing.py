@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from benchmarks.resilience_servers import files_in, serving
 from crawlmill.errors import UserError
 from pipeline.inputs.files import find_inputs
 from pipeline.inputs.listing import COMMON_CRAWL, listed_files
+from tests.support.servers import files_in, serving
 
 CRAWL = "crawl-data/CC-MAIN-2026-01"
 NAMES = [f"{CRAWL}/segments/1/warc/{name}.warc.gz" for name in "cab"]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.resilience_jobs import rows
 from crawlmill.errors import JobFailed
 from pipeline.cli.status import status
 from pipeline.curate import curate
@@ -15,6 +14,7 @@ from pipeline.engine.poison import carefully, guarded
 from pipeline.inputs.record import Html
 from pipeline.recipe import Recipe
 from pipeline.sample.warc import gzipped, response
+from tests.support.jobs import rows
 from transforms.extract import Extract
 
 

@@ -5,8 +5,14 @@ import os
 
 import pytest
 
-from benchmarks.resilience_jobs import committed, finish, rows
-from benchmarks.resilience_servers import (
+from classifiers.files import SHIPPED
+from crawlmill import storage
+from crawlmill.errors import JobFailed
+from pipeline.cli.status import status
+from pipeline.curate import curate
+from pipeline.runners import Runner
+from tests.support.jobs import committed, finish, rows
+from tests.support.servers import (
     ACCESS_KEY,
     SECRET_KEY,
     Faults,
@@ -15,12 +21,6 @@ from benchmarks.resilience_servers import (
     proxy_to,
     serving,
 )
-from classifiers.files import SHIPPED
-from crawlmill import storage
-from crawlmill.errors import JobFailed
-from pipeline.cli.status import status
-from pipeline.curate import curate
-from pipeline.runners import Runner
 
 
 def test_unreliable_servers_change_nothing_and_no_secret_is_kept(units, undisturbed, s3):

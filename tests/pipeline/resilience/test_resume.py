@@ -7,8 +7,6 @@ import sys
 
 import pytest
 
-from benchmarks.resilience_jobs import committed, descendants, is_running, rows, start
-from benchmarks.resilience_servers import wait_until
 from crawlmill import storage
 from crawlmill.errors import JobFailed, UserError
 from pipeline.cli.status import status
@@ -20,6 +18,8 @@ from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
 from pipeline.runners.base import import_beam
+from tests.support.jobs import committed, descendants, is_running, rows, start
+from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 

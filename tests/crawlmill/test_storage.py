@@ -13,7 +13,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.resilience_servers import (
+from classifiers.files import model_file
+from crawlmill import storage
+from crawlmill.errors import UserError
+from crawlmill.storage import lease, remote
+from pipeline.inputs.files import find_inputs, plan_units, records_of
+from pipeline.inputs.tabular import Columns
+from tests.support.servers import (
     ACCESS_KEY,
     Faults,
     Reply,
@@ -21,12 +27,6 @@ from benchmarks.resilience_servers import (
     proxy_to,
     serving,
 )
-from classifiers.files import model_file
-from crawlmill import storage
-from crawlmill.errors import UserError
-from crawlmill.storage import lease, remote
-from pipeline.inputs.files import find_inputs, plan_units, records_of
-from pipeline.inputs.tabular import Columns
 
 DATA = random.Random(0).randbytes(2_500_000)
 
@@ -259,7 +259,7 @@ def test_one_job_at_a_time_holds_a_folder(bucket, monkeypatch):
     with storage.locked(f"{bucket}/out"):
         with pytest.raises(UserError, match="another job"), storage.locked(f"{bucket}/out"):
             pass
-        store = storage.connect(bucket[:2])._store
+        store = storage.connect(bucket[:2])
         with pytest.raises(FileExistsError):  # what stops two that start at the same instant
             store.swap(f"{bucket}/out/{storage.LOCK_NAME}", b"{}", None)
     assert not list(storage.walk(f"{bucket}/out"))
@@ -279,3 +279,9 @@ def test_a_missing_bucket_is_not_an_empty_folder(s3):
     with pytest.raises(OSError, match="bucket does not exist") as caught:
         list(storage.walk(f"{s3}-missing/out"))
     assert caught.value.errno != errno.ENOENT
+
+
+def test_a_range_is_read_alone(unreliable_file):
+    path, _ = unreliable_file
+    for start, size in [(0, 1), (7, 0), (2_000_000, 5000), (len(DATA) - 3, 3)]:
+        assert storage.read_range(path, start, size) == DATA[start : start + size]

@@ -1,0 +1,1 @@
+from tests.support.stores import *  # noqa: F403 - fixtures
