@@ -63,9 +63,7 @@ class Http(Store):
             size = int(headers["Content-Length"])
             for done in range(0, start, 2**20):  # the server ignores ranges
                 take(body, min(start - done, 2**20))
-        elif span := re.fullmatch(
-            rf"bytes ({start}-\d+|\*)/(\d+)", headers.get("Content-Range", "")
-        ):
+        elif span := re.match(rf"bytes ({start}-\d+|\*)/(\d+)", headers.get("Content-Range", "")):
             size = int(span[2])
         else:
             response.close()
@@ -77,16 +75,16 @@ class Http(Store):
     def _get(self, url: str, span: str) -> requests.Response:
         server = self._servers[urlsplit(url).netloc]
         with server.turn:
-            time.sleep(server.pause)
+            time.sleep(pause := server.pause)
         response = self._request(url, span)
         status, after = response.status_code, response.headers.get("Retry-After", "")
         if status in (200, 206, 416):  # an empty file has no range to satisfy
-            server.pause, server.open_url = server.pause * 0.95, url
+            server.pause, server.open_url = server.pause * 0.98, url
             return response
         response.close()
         wait = int(after) if after.isdecimal() else 0
         if status == 429 or (status == 403 and (wait or self._refuses_all(url, server))):
-            server.pause = min(2 * server.pause + 0.005, 1)
+            server.pause = max(server.pause, min(2 * pause + 0.02, 1))
             raise Failed(status, "(throttled)", wait or server.pause)
         # Without credentials to be wrong, a 403 may be throttling that began before we came.
         is_anonymous = "?" not in url and "Authorization" not in response.request.headers

@@ -157,4 +157,5 @@ class Reader(io.RawIOBase):
             self._file = self._file or file
             if file != self._file:
                 raise changed(path)
-        return take(self._stream, min(size, self._size() - self._position))
+        size = min(size, self._size() - self._position)
+        return (self._stream.read(size) or take(self._stream, 1)) if size else b""

@@ -49,9 +49,8 @@ def test_a_ban_on_everything_is_waited_out(clock):
 def test_a_worker_that_starts_during_a_ban_waits(clock, monkeypatch, told_by):
     if told_by == "host":
         monkeypatch.setattr(http, "PUBLIC_HOSTS", {"127.0.0.1"})
-    with serving(
-        banning(clock, 0, 200, {"Retry-After": "7"} if told_by == "header" else {})
-    ) as url:
+    headers = {"Retry-After": "7"} if told_by == "header" else {}
+    with serving(banning(clock, 0, 200, headers)) as url:
         assert get(f"{url}/first") == b"x"
 
 
