@@ -1,6 +1,7 @@
 """Running a recipe: the checks before the job, the job, and tidying up after it."""
 
 import errno
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ from crawlmill import storage
 from crawlmill.errors import JobFailed, UserError
 from pipeline.engine.attempt import Attempt
 from pipeline.engine.earlier import earlier_corpora, finished_phases, reusing
-from pipeline.engine.job import Job, job_path
+from pipeline.engine.job import PHASES, Job, job_path
 from pipeline.inputs.files import Inputs, check_columns, find_inputs
 from pipeline.output.manifest import Manifest, listed_files, read_manifest, require_manifest
 from pipeline.recipe import Recipe
@@ -74,7 +75,7 @@ def submit(
             storage.write_json(job_path(out), record)
             job = reusing(job, reuse) if reuse else job
             if finished := finished_phases(job):
-                runner.say(f"Reusing the finished {' and '.join(finished)} work")
+                runner.say(f"Reusing the finished work of: {', '.join(finished)}")
             with _failing_as(JobFailed):
                 return _run(job, runner, finished)
 
@@ -88,7 +89,7 @@ def _failing_as(kind: type[Exception]) -> Iterator[None]:
         raise (JobFailed if is_full else kind)(storage.explain(error)) from None
 
 
-def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
+def _run(job: Job, runner: Runner, finished: Sequence[str]) -> Manifest | None:
     run = Attempt.create(job, runner.backend.is_distributed)
     with (
         run.journal.kept(runner.name, run.phases),
@@ -104,7 +105,7 @@ def _run(job: Job, runner: Runner, finished: list[str]) -> Manifest | None:
     return require_manifest(job.out)
 
 
-def _build(job: Job, run: Attempt, finished: list[str], pipeline: Any) -> None:
+def _build(job: Job, run: Attempt, finished: Sequence[str], pipeline: Any) -> None:
     from pipeline.engine.graph import Curate
 
     _ = pipeline | Curate(job, run, finished)
@@ -127,7 +128,7 @@ def _check_folder(out: str, manifest: Manifest | None, inputs: Inputs) -> None:
 
 
 def _is_complete(job: Job, manifest: Manifest) -> bool:
-    if manifest["fingerprint"] != job.refine_key:
+    if manifest["fingerprint"] != job.fingerprint:
         return False
     sizes = {f"{job.out}/{entry['path']}": entry["bytes"] for entry in listed_files(manifest)}
     try:
@@ -137,8 +138,7 @@ def _is_complete(job: Job, manifest: Manifest) -> bool:
 
 
 def _remove_stale_work(job: Job) -> None:
-    current = (job.extract_folder, job.dedup_folder, job.refine_folder)
+    current = set(map(job.folder, PHASES))
     for path in storage.children(f"{job.out}/work"):
-        is_phase = path.rpartition("/")[2].startswith(("extract-", "dedup-", "refine-"))
-        if is_phase and path not in current:
+        if re.search(r"/[a-z]+-[0-9a-f]{20}$", path) and path not in current:
             storage.remove(path)

@@ -1,5 +1,6 @@
 """Building a recipe from YAML files and the command line."""
 
+import os
 import pkgutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,32 +12,35 @@ from pydantic.fields import FieldInfo
 
 from crawlmill.errors import UserError
 from crawlmill.settings import find_settings, parse_setting, read_settings, suggestion
-from pipeline.recipe import Recipe
-from transforms.stage import Filter, Screen, Stage
+from pipeline.recipe import REQUIRED, Recipe, strings_in
+from transforms.corpus.exchange import CorpusStage
+from transforms.stage import Editor, Filter, Screen, Stage
 
 Model = TypeVar("Model", bound=BaseModel)
 
 SHIPPED = Path(__file__).with_name("recipes")
-FILE_KEYS = {"adult_words", "lists", "model", "reference", "sets", "stop_words", "transformer"}
-"""Settings that name files. In a recipe file they may be relative to it."""
+KINDS = (Filter, Screen, Editor, CorpusStage)
 
 
 def load_recipe(
     name: str = "default", settings: Sequence[str] = (), only: Sequence[str] | None = None
 ) -> Recipe:
     """`settings` are `KEY=VALUE` texts, and `only` names the stages to leave switched on."""
-    values = _read(_locate(name, Path()), [])
+    beside: dict[str, str] = {}
+    values = _read(_locate(name, Path()), [], beside)
     if only is not None:
         values = _merge(values, _only(only, [*Recipe.stage_names(), *_own_stages(values)]))
     for setting in settings:
         values = _merge(values, _parse_setting(setting))
-    custom = {name: _own_stage(name, values.pop(name)) for name in _own_stages(values)}
-    return _validated(Recipe, {"custom": custom, **values}, [])
+    custom = {name: _own_stage(name, values.pop(name), beside) for name in _own_stages(values)}
+    return _validated(Recipe, {"custom": custom, **values}, [], beside)
 
 
-def _validated(model: type[Model], values: dict[str, Any], place: list[str]) -> Model:
+def _validated(
+    model: type[Model], values: dict[str, Any], place: list[str], beside: dict[str, str]
+) -> Model:
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, context=beside)
     except ValidationError as error:
         raise UserError("; ".join(_explain(model, e, place) for e in error.errors())) from None
 
@@ -47,16 +51,23 @@ def _own_stages(values: dict[str, Any]) -> list[str]:
     ]
 
 
-def _own_stage(name: str, section: dict[str, Any]) -> Stage:
+def _own_stage(name: str, section: dict[str, Any], beside: dict[str, str]) -> Stage:
     target = str(section.pop("class"))
     _make_importable(Path.cwd())
     try:
         kind = pkgutil.resolve_name(target)
     except Exception as error:  # importing runs the user's code
         raise UserError(f"{name}.class: cannot load {target}: {error!r}") from None
-    if not (isinstance(kind, type) and issubclass(kind, Filter | Screen)):
-        raise UserError(f"{name}.class: {target} is no subclass of Filter or Screen")
-    return _validated(kind, section, [name])
+    if not (isinstance(kind, type) and issubclass(kind, KINDS)):
+        names = ", ".join(known.__name__ for known in KINDS)
+        raise UserError(f"{name}.class: {target} is no subclass of any of {names}")
+    # Its settings may be plain `str`, so a value is a path if it plainly names a file or a model.
+    paths = {
+        v: p
+        for v, p in beside.items()
+        if Path(p).is_file() or Path(p, "config.json").exists() or "/" in v
+    }
+    return _validated(kind, _replaced(section, paths), [name], beside)
 
 
 def _make_importable(folder: Path) -> None:
@@ -69,19 +80,23 @@ def _locate(name: str, folder: Path) -> Path:
     return find_settings("recipe", name, SHIPPED, folder).resolve()
 
 
-def _read(path: Path, extended_by: list[Path]) -> dict[str, Any]:
+def _read(path: Path, extended_by: list[Path], beside: dict[str, str]) -> dict[str, Any]:
+    """`beside` gains the path for each value that names a file beside the recipe."""
     if path in extended_by:
         raise UserError(f"{path} extends itself")
     values = _normal(read_settings(path, typed=True))
     if not isinstance(values, dict):
         raise UserError(f"{path}: it is empty, or no mapping from stages to their settings")
-    values = {
-        key: _anchored(value, path.parent) for key, value in values.items() if value is not None
-    }
+    values = {key: value for key, value in values.items() if value is not None}
+    for text in strings_in(values):
+        if text and os.path.exists(path.parent / text):  # noqa: PTH110 - it never raises
+            beside.setdefault(text, str(path.parent / text))
     if _own_stages(values):
         _make_importable(path.parent)
     if parent := values.pop("extends", None):
-        return _merge(_read(_locate(str(parent), path.parent), [*extended_by, path]), values)
+        return _merge(
+            _read(_locate(str(parent), path.parent), [*extended_by, path], beside), values
+        )
     return values
 
 
@@ -95,17 +110,12 @@ def _key(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
-def _anchored(section: Any, folder: Path) -> Any:
-    def anchor(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(anchor, value))
-        return (
-            str(folder / value) if isinstance(value, str) and (folder / value).exists() else value
-        )
-
-    if not isinstance(section, dict):
-        return section
-    return {key: anchor(value) if key in FILE_KEYS else value for key, value in section.items()}
+def _replaced(value: Any, texts: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(item, texts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replaced(item, texts) for item in value]
+    return texts.get(value, value) if isinstance(value, str) else value
 
 
 def _parse_setting(setting: str) -> dict[str, Any]:
@@ -120,7 +130,7 @@ def _only(names: Iterable[str], stages: list[str]) -> dict[str, Any]:
     chosen = {_key(name) for name in names if name.strip()}
     for name in sorted(chosen - set(stages)):
         raise UserError(f"--only: no stage {name!r}; {suggestion(name, stages)}")
-    return {stage: {"enabled": stage in chosen or stage == "extract"} for stage in stages}
+    return {stage: {"enabled": stage in chosen or stage == REQUIRED} for stage in stages}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

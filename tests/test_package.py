@@ -24,8 +24,8 @@ def test_the_wheel_from_the_source_archive_extracts_a_page(tmp_path):
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
     assert len(list(site.rglob("*.so"))) == len(list((ROOT / "transforms").rglob("*.pyx")))
     program = (
-        "from transforms import extract; from pipeline.engine.job import code_fingerprint;"
-        "print(extract.__file__, extract.Extract().content('<p>Text').text, code_fingerprint())"
+        "from transforms import extract; from pipeline.engine.code import whole_code;"
+        "print(extract.__file__, extract.Extract().content('<p>Text').text, whole_code())"
     )
     ours, theirs = (
         subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True).split()

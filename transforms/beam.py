@@ -8,7 +8,7 @@ import apache_beam as beam
 
 from transforms.corpus.exchange import CorpusStage
 from transforms.document import Document
-from transforms.stage import Filter
+from transforms.stage import Editor, Filter
 
 
 class ApplyFilter(beam.PTransform):
@@ -16,9 +16,10 @@ class ApplyFilter(beam.PTransform):
 
     def __init__(self, stage: Filter) -> None:
         super().__init__()
-        if isinstance(stage, CorpusStage) and stage.needs_corpus():
+        if stage.runs and isinstance(stage, CorpusStage) and stage.needs_corpus():
             raise ValueError(f"{type(stage).__name__} needs the whole corpus; use `curate`")
-        stage.model_files()  # a missing model fails here, not on a worker
+        if stage.runs:
+            stage.model_files()  # a missing model fails here, not on a worker
         self._stage = stage
 
     def expand(self, documents: beam.PCollection) -> Any:
@@ -29,7 +30,16 @@ class ApplyFilter(beam.PTransform):
 
 
 def _check(batch: list[Document], stage: Filter) -> Iterator[Any]:
+    if not stage.runs:
+        yield from batch
+        return
     # Filters edit documents, and Beam forbids changing an input.
-    documents = [replace(d, notes=dict(d.notes), measures=[], cuts=[]) for d in batch]
+    documents = [
+        replace(d, notes=dict(d.notes), columns=dict(d.columns), measures=[], cuts=[])
+        for d in batch
+    ]
+    if isinstance(stage, Editor):
+        for document in documents:
+            stage.edit(document)
     for document, removal in zip(documents, stage.check_batch(documents), strict=True):
         yield beam.pvalue.TaggedOutput("removed", (document, removal)) if removal else document

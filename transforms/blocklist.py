@@ -3,29 +3,44 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field, field_validator
 
 from transforms.corpus import totals
-from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column, distinct
+from transforms.corpus.exchange import (
+    VERDICTS,
+    CorpusStage,
+    Partition,
+    Step,
+    column,
+    distinct,
+    where,
+)
 from transforms.dirty_words import MAX_SHARE, MIN_DIFFERENT, dirty_share, dirty_word_files
 from transforms.document import Document
 from transforms.fields import FileNames, Names, Share
 from transforms.lists import domain_lists
 from transforms.lists.sites import host_and_path, site_of
-from transforms.pii import DENSE
-from transforms.stage import Measure, Removal, Screen
+from transforms.pii import DENSE, ITEMS
+from transforms.stage import Measure, Phase, Removal, Screen
 from transforms.text.hashing import hash_text
 
+ADULT_DOMAINS = (".adult", ".porn", ".sex", ".xxx")
+UNSAFE = "unsafe"
+"""The note by which another stage makes a page count against its site."""
+PROFILE_ITEMS = 2
+"""On a site that is dense with personal data, the pages with this many items go too."""
 MAX_LABELS = 10
 _PATH_BREAK = re.compile(r"[/?&]|$")
 
 
 class Blocklist(Screen, CorpusStage):
     """Removes listed domains with their subdomains, and sites of mostly adult or PII pages."""
+
+    counts_removed = True
 
     lists: FileNames = Field(
         (), description="UT1 archives or folders, hosts files, or files of one domain a line."
@@ -35,7 +50,7 @@ class Blocklist(Screen, CorpusStage):
         description="The categories to take from a UT1 list that has several.",
     )
     domains: Names = Field(
-        (".adult", ".porn", ".sex", ".xxx"), description="Domains to block, besides the lists."
+        (), description=f"Domains to block, besides the lists and {', '.join(ADULT_DOMAINS)}."
     )
     allow: Names = Field((), description="Domains that this stage never removes.")
     max_site_share: Share = Field(
@@ -56,6 +71,13 @@ class Blocklist(Screen, CorpusStage):
             entries.append(entry if "." in entry else f".{entry}")
         return tuple(entries)
 
+    def as_of(self, phase: Phase) -> Self:
+        fixed: dict[str, dict[str, Any]] = {
+            "extract": {"max_site_share": 1, "min_site_pages": 1, "adult_words": ()},
+            "judge": {"max_site_share": 0, "min_site_pages": 1},
+        }
+        return self.model_copy(update=fixed.get(phase))
+
     def model_files(self) -> list[Path]:
         files = dirty_word_files(self.adult_words) if self.needs_corpus() else []
         for name in self.lists:
@@ -67,7 +89,7 @@ class Blocklist(Screen, CorpusStage):
         entries = _covering_entries(*host_and_path(url))
         if _first_of(entries, self.allow):
             return None
-        if listed := _first_of(entries, self.domains):
+        if listed := _first_of(entries, self.domains + ADULT_DOMAINS):
             return Removal("listed_domain", listed)
         for name in self.lists:
             known = domain_lists.load(name, self.categories)
@@ -83,23 +105,25 @@ class Blocklist(Screen, CorpusStage):
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         sites = list(map(self._site, documents))
         is_adult = [
-            bool(site) and dirty_share(document, self.adult_words, MIN_DIFFERENT) > MAX_SHARE
-            for site, document in zip(sites, documents, strict=True)
+            bool(site) and self._is_adult(d) for site, d in zip(sites, documents, strict=True)
         ]
+        has_items = [d.notes.get(ITEMS, 0) >= PROFILE_ITEMS for d in documents]
         return {
             "site": pa.array([hash_text(site) if site else 0 for site in sites], pa.uint64()),
             "page": pa.array([hash_text(d.url or "") for d in documents], pa.uint64()),
             "is_adult": pa.array(is_adult, pa.bool_()),
             "is_personal": pa.array([DENSE in d.notes for d in documents], pa.bool_()),
+            "is_profile": pa.array(has_items, pa.bool_()),
         }
 
     def steps(self, input_bytes: int) -> list[Step]:
         return [send_pages, count_pages, totals.answer, self.mark_sites]
 
     def mark_sites(self, partition: Partition) -> None:
-        documents = _with_site(partition)
+        documents = _with_site(partition.documents("site", "is_profile"))
         counts = totals.Totals(partition)[column(documents, "site")]
         shares = counts[:, 1:] / np.maximum(counts[:, :1], 1)
+        shares[:, 1] *= column(documents, "is_profile")  # a staff list says nothing of a lecture
         verdicts = {
             "ref": documents["ref"],
             "removed": shares.max(axis=1) > self.max_site_share,
@@ -111,7 +135,14 @@ class Blocklist(Screen, CorpusStage):
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
         reasons = ("adult_site", "pii_site")
-        return document.judge(Measure(r, verdict[r], maximum=self.max_site_share) for r in reasons)
+        limit = self.max_site_share
+        removal = document.judge(Measure(r, verdict[r], maximum=limit) for r in reasons)
+        return removal and removal._replace(is_private=verdict["pii_site"] > limit)
+
+    def _is_adult(self, document: Document) -> bool:
+        if UNSAFE in document.notes:
+            return True
+        return dirty_share(document, self.adult_words, MIN_DIFFERENT) > MAX_SHARE
 
     def _site(self, document: Document) -> str | None:
         host, path = host_and_path(document.url or "")
@@ -132,14 +163,17 @@ def _first_of(entries: list[str], names: tuple[str, ...]) -> str | None:
     return next((entry for entry in entries if entry in names or f".{entry}" in names), None)
 
 
-def _with_site(partition: Partition, *columns: str) -> pa.Table:
-    documents = partition.documents("site", *columns)
-    return documents.filter(pa.array(column(documents, "site") != 0))
+def _with_site(documents: pa.Table) -> pa.Table:
+    return where(documents, column(documents, "site") != 0)
 
 
 def send_pages(partition: Partition) -> None:
     """A page that was captured many times counts once."""
-    pages = distinct(_with_site(partition, "page", "is_adult", "is_personal").drop_columns("ref"))
+    names = ["site", "page", "is_adult", "is_personal"]
+    pages = pa.concat_tables(
+        [partition.documents(*names).select(names), partition.keys.judged_out(names)]
+    )
+    pages = distinct(_with_site(pages))
     partition.send("pages", pages, partition.owner(column(pages, "page")))
 
 
@@ -149,7 +183,7 @@ def count_pages(partition: Partition) -> None:
         partition.received("pages").group_by(["site", "page"], use_threads=False).aggregate(flags)
     )
     own = np.unique(
-        column(_with_site(partition), "site")
+        column(_with_site(partition.documents("site")), "site")
     )  # offered with no counts, to learn theirs
     counts = np.zeros((len(pages) + len(own), 3), np.int64)
     counts[: len(pages)] = np.column_stack(

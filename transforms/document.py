@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import compress, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,6 +87,12 @@ class Text:
     def line_numbers(self, words: Words) -> NDArray[np.intp]:
         return self.line_starts.searchsorted(words.starts, "right") - 1
 
+    @cached_property
+    def line_words(self) -> NDArray[np.float64]:
+        """The number of words in each line, on the scale of `Words.count`."""
+        firsts = self.words.starts.searchsorted(self.line_starts)
+        return np.diff(firsts) / self.words.entries_per_word()
+
     def without_lines(self, numbers: Iterable[int]) -> "Text":
         """Drops prose lines, and the blank lines that would be left doubled or at either end."""
         keep = np.ones(len(self.lines), bool)
@@ -138,6 +145,13 @@ class Document:
     quality_score: float | None = None
     domain: str = "general"
     topic: str | None = None
+    junk_score: float | None = None
+    format: str | None = None
+    license: str | None = None
+    metadata: str | None = None
+    """The input record's other fields, as a JSON object."""
+    columns: dict[str, Any] = field(default_factory=dict)
+    """Values for the columns that the recipe's sections declare."""
     notes: dict[str, float] = field(default_factory=dict)
     """What a stage leaves for a later one. It lasts through the phases, but is not output."""
     measures: list[Measure] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, ValidationInfo
 
 from classifiers.languages import language_code
 from crawlmill.errors import UserError
@@ -53,8 +53,17 @@ def _percent(value: object) -> object:
     return value
 
 
-FileName = Annotated[str, Field(min_length=1), PlainSerializer(public_name, when_used="json")]
-"""A path, URL or Hugging Face name. The manifest gets it without credentials."""
+def _beside_recipe(name: str, info: ValidationInfo) -> str:
+    return (info.context or {}).get(name, name)
+
+
+FileName = Annotated[
+    str,
+    Field(min_length=1),
+    AfterValidator(_beside_recipe),
+    PlainSerializer(public_name, when_used="json"),
+]
+"""A path, which may be relative to the recipe, a URL or a Hugging Face name."""
 FileNames = Annotated[tuple[FileName, ...], BeforeValidator(_listed)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Languages = Annotated[tuple[str, ...], BeforeValidator(_codes)]

@@ -11,11 +11,10 @@ from transforms.document import Document, Text
 from transforms.fields import ByLanguage, FileNames, Share, for_language
 from transforms.lists.stop_words import stop_word_files, stop_words
 from transforms.stage import Filter, Measure
-from transforms.text.words import DIGIT, LETTER, Words
+from transforms.text.words import DIGIT, LETTER, SENTENCE_ENDS, Words
 
 BULLETS = ("•", "‣", "◦", "▪", "●", "·", "- ", "* ", "– ")
 ELLIPSES = ("...", "…")
-SENTENCE_ENDS = tuple(".!?\"'”’。！？؟۔।॥።։។။")
 MIN_PROSE_WORDS = 30
 """A page of code or math with less prose than this has none to judge."""
 MIN_LINES = 4
@@ -36,7 +35,9 @@ class Heuristics(Filter):
     """
 
     min_words: ByLanguage[NonNegativeInt] = Field({"default": 50}, description="Fewest words.")
-    max_words: int = Field(100_000, ge=1, description="Most words of prose.")
+    max_words: int | None = Field(
+        None, ge=1, description="Most words of prose; Gopher's is 100,000."
+    )
     min_word_length: ByLanguage[NonNegativeFloat] = Field(
         {"en": 3, "default": 2}, description="Least mean word length, in scripts with spaces."
     )
@@ -84,7 +85,8 @@ class Heuristics(Filter):
         least = self._limit("min_words", language) if is_general else self.code_and_math_min_words
         yield Measure("too_few_words", round(body.words.count()), minimum=least)
         count = body.prose_words.count()
-        yield Measure("too_many_words", round(count), maximum=self.max_words)
+        if self.max_words:
+            yield Measure("too_many_words", round(count), maximum=self.max_words)
         if document.domain == "code":
             yield from self._of_code(body)
         elif document.domain == "math":

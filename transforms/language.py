@@ -37,6 +37,10 @@ class Language(Filter):
     )
 
     @property
+    def runs(self) -> bool:
+        return True
+
+    @property
     def path(self) -> Path:
         return model_file(self.model) if self.model else SHIPPED / "language.ftz"
 

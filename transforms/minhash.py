@@ -1,8 +1,7 @@
 """Near-duplicates within each language, by MinHash and locality-sensitive hashing."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,51 +10,39 @@ from pydantic import Field
 
 from transforms.corpus.clusters import cluster_steps, send_edges
 from transforms.corpus.exchange import (
-    BEST_FIRST,
-    VERDICTS,
     CorpusStage,
     Partition,
     Step,
     column,
     distinct,
-    elect,
     leaders,
+    list_array,
+    where,
 )
-from transforms.document import Document, Text
-from transforms.stage import Removal
-from transforms.text.hashing import hash_text, mix, ngram_hashes
-from transforms.text.ngrams import least_hashes
+from transforms.corpus.survivors import survivor_steps
+from transforms.document import Document
+from transforms.stage import Phase, Removal
+from transforms.text.hashing import Hashes, mix
+from transforms.text.passages import Sketch, sketch
+from transforms.text.shingles import shingles, signature
 
 Signatures = NDArray[np.uint32]
 
 BLOCK = 2048
 """Pairs compared at a time: few enough to stay in the processor's cache."""
-
-
-@cache
-def permutations(count: int) -> NDArray[np.uint32]:
-    """The odd factors and the terms of `count` affine permutations of the 32-bit numbers."""
-    factors, terms = mix(np.arange(2 * count, dtype=np.uint64)).astype(np.uint32).reshape(2, count)
-    return np.stack([factors | np.uint32(1), terms])
-
-
-def shingles(body: Text, size: int) -> NDArray[np.uint32]:
-    """A text of fewer words than `size` is one shingle, so it matches only its own copies."""
-    words = body.words.hashes
-    if len(words) < size:
-        hashes = np.array([hash_text(" ".join(body.string.lower().split()))], np.uint64)
-    else:
-        hashes = ngram_hashes(words, size)
-    return (hashes >> np.uint64(32)).astype(np.uint32)
-
-
-def signature(hashes: NDArray[np.uint32], length: int) -> Signatures:
-    """The same values as datasketch's `affine32` scheme gives with these permutations."""
-    return least_hashes(hashes, permutations(length))
+SECOND_LOOKS = 24
+"""Hashes by which a document that is unlike its bucket's leader looks for other partners."""
 
 
 class MinHash(CorpusStage):
-    """Keeps the newest, then the longest, of each cluster of near-duplicates."""
+    """Keeps the newest, then the longest, of each cluster of near-duplicates.
+
+    Another stays too if it has a passage of its own, as an article in a large template does.
+    """
+
+    is_judgement = False
+    replaces = True
+    lasting_keys = ("signature", *Sketch._fields)
 
     shingle_words: int = Field(5, ge=1, le=64, description="Words in a shingle.")
     bands: int = Field(14, ge=1, le=512, description="Bands; one equal band makes a candidate.")
@@ -63,24 +50,41 @@ class MinHash(CorpusStage):
     min_similarity: float = Field(
         0.72, ge=0, le=1, description="Estimated Jaccard similarity that confirms a candidate."
     )
+    min_own_words: int | None = Field(
+        40, ge=1, description="Words in a passage that saves a near-duplicate; null for none."
+    )
+
+    def as_of(self, phase: Phase) -> Self:
+        limits = {"min_similarity": 0, "min_own_words": None}
+        return self.model_copy(update=limits) if phase == "judge" else self
+
+    def key_settings(self) -> dict[str, Any]:
+        return self.model_dump(include={"shingle_words", "bands", "rows"})
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         length = self.bands * self.rows
-        values = np.empty((len(documents), length), np.uint32)
+        values, sketches = np.empty((len(documents), length), np.uint32), []
         for row, document in enumerate(documents):
-            values[row] = signature(shingles(document.body, self.shingle_words), length)
-        return {"signature": pa.FixedSizeListArray.from_arrays(values.ravel(), length)}
+            hashes = shingles(document.body, self.shingle_words)
+            values[row] = signature(hashes, length)
+            sketches.append(sketch(document.body, hashes))
+        return {
+            "signature": pa.FixedSizeListArray.from_arrays(values.ravel(), length),
+            "landmarks": list_array([own.landmarks for own in sketches], np.uint32),
+            "line_words": list_array([own.line_words for own in sketches], np.uint16),
+        }
 
     def steps(self, input_bytes: int) -> list[Step]:
-        finding = [self.send_bands, pair_with_leaders, send_signatures, self.confirm]
-        return [*finding, *cluster_steps(input_bytes), send_members, keep_best]
+        pairing = [pair_with_leaders, send_signatures]
+        finding = [self.send_bands, *pairing, self.look_again, *pairing, self.confirm]
+        return [*finding, *cluster_steps(input_bytes), *survivor_steps(self.min_own_words)]
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
-        if verdict["winner_is_held"]:
+        if verdict["winner_ref"] < 0:
             return Removal("in_earlier_corpus", duplicate_of=verdict["winner"])
         if verdict["removed"]:
             return Removal("near_duplicate", f"one of {verdict['size']}", verdict["winner"])
-        document.cluster_size = verdict["size"]
+        document.cluster_size += verdict["size"] - 1
         return None
 
     def send_bands(self, partition: Partition) -> None:
@@ -89,26 +93,50 @@ class MinHash(CorpusStage):
         buckets = mix(column(documents, "language")[:, None] + np.arange(self.bands, dtype="u8"))
         for row in range(self.rows):
             buckets = mix(buckets ^ values[:, :, row])
-        bands = {name: np.repeat(column(documents, name), self.bands) for name in ("ref", "digest")}
-        partition.send(
-            "bands",
-            pa.table({"bucket": buckets.ravel(), **bands}),
-            partition.owner(buckets.ravel()),
-        )
+        rows = np.repeat(np.arange(len(documents)), self.bands)
+        _send_buckets(partition, buckets.ravel(), documents.select(["ref", "digest"]).take(rows))
+
+    def look_again(self, partition: Partition) -> None:
+        """Pages of one template crowd a bucket, and two near-duplicates there may both be unlike
+        its leader. They meet in the bucket of a hash that they share and the leader lacks."""
+        documents = partition.with_held("signature", "language", "digest")
+        values = _signatures(documents)
+        looks = np.zeros(values.shape, bool)
+        partition.keep("similar", self._similar(partition, documents, looks))
+        rows, places = looks.nonzero()
+        salts = mix(mix(column(documents, "language")[rows]) + places.astype(np.uint64))
+        buckets = mix(salts ^ values[rows, places])
+        _send_buckets(partition, buckets, documents.select(["ref", "digest"]).take(rows))
 
     def confirm(self, partition: Partition) -> None:
-        pairs, theirs = partition.received("pairs"), partition.received("signatures").sort_by("ref")
-        ours = partition.with_held("signature")
-        refs, others = column(pairs, "ref"), column(pairs, "leader")
-        our_rows = np.searchsorted(column(ours, "ref"), refs)
-        their_rows = np.searchsorted(column(theirs, "ref"), others)
+        found = self._similar(partition, partition.with_held("signature"))
+        pairs = pa.concat_tables([partition.received("similar"), found])
+        send_edges(partition, column(pairs, "ref"), column(pairs, "leader"))
+
+    def _similar(
+        self, partition: Partition, ours: pa.Table, looks: NDArray[np.bool_] | None = None
+    ) -> pa.Table:
+        """The pairs that are confirmed. Of the others, `looks` marks some hashes that differ."""
+        pairs = distinct(partition.received("pairs"))
+        theirs = partition.received("signatures").sort_by("ref")
+        our_rows = np.searchsorted(column(ours, "ref"), column(pairs, "ref"))
+        their_rows = np.searchsorted(column(theirs, "ref"), column(pairs, "leader"))
         our_values, their_values = _signatures(ours), _signatures(theirs)
-        similar = np.empty(len(pairs), bool)
+        is_similar = np.empty(len(pairs), bool)
         for start in range(0, len(pairs), BLOCK):
             block = slice(start, start + BLOCK)
             equal = our_values[our_rows[block]] == their_values[their_rows[block]]
-            similar[block] = equal.mean(axis=1) >= self.min_similarity
-        send_edges(partition, refs[similar], others[similar])
+            is_similar[block] = equal.mean(axis=1) >= self.min_similarity
+            if looks is not None:
+                differs = ~equal[~is_similar[block]]
+                rows, places = np.nonzero(differs & (differs.cumsum(axis=1) <= SECOND_LOOKS))
+                looks[our_rows[block][~is_similar[block]][rows], places] = True
+        return where(pairs, is_similar)
+
+
+def _send_buckets(partition: Partition, buckets: Hashes, documents: pa.Table) -> None:
+    bands = documents.append_column("bucket", pa.array(buckets))
+    partition.send("bands", bands, partition.owner(buckets))
 
 
 def pair_with_leaders(partition: Partition) -> None:
@@ -126,26 +154,8 @@ def pair_with_leaders(partition: Partition) -> None:
 
 def send_signatures(partition: Partition) -> None:
     requests = distinct(partition.received("requests"))
-    partition.send(
-        "signatures", _look_up(partition, requests, "signature"), column(requests, "asker")
-    )
-    partition.keep("pairs", distinct(partition.received("pairs")))
-
-
-def send_members(partition: Partition) -> None:
-    members = partition.received("members")
-    ranked = _look_up(partition, members, *BEST_FIRST).append_column("cluster", members["cluster"])
-    partition.send("members", ranked, partition.home(column(members, "cluster")))
-
-
-def keep_best(partition: Partition) -> None:
-    verdicts = elect(partition.received("members"), "cluster")
-    partition.send(VERDICTS, verdicts, partition.home(column(verdicts, "ref")))
-
-
-def _look_up(partition: Partition, table: pa.Table, *columns: str) -> pa.Table:
-    documents = partition.with_held(*columns)
-    return documents.take(np.searchsorted(column(documents, "ref"), column(table, "ref")))
+    signatures = partition.look_up(column(requests, "ref"), "signature")
+    partition.send("signatures", signatures, column(requests, "asker"))
 
 
 def _signatures(table: pa.Table) -> Signatures:

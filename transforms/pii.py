@@ -1,72 +1,62 @@
 """Personal data and secrets."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import Self
 
-import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
-from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document, Text
 from transforms.fields import Share
 from transforms.personal.redact import find, redact_name, redact_text, replaced
-from transforms.stage import Filter, Measure, Removal
+from transforms.stage import Editor, Filter, Measure, Phase, Removal
 from transforms.text.content import Content
 
+ITEMS = "pii_items"
+"""The note that counts the different items which were replaced."""
 DENSE = "pii_dense"
-"""The note on a document that is to be removed."""
-_DENSITY = "pii_density"
+"""The note on a document that was removed for them."""
 
 
-class Pii(Filter, CorpusStage):
+class Pii(Editor, Filter):
     """Replaces emails, phone numbers, public IP addresses, card numbers, IBANs and access keys.
 
     It does so before any text is stored, and removes documents that are dense with them.
     """
 
-    phase = "extract"
+    is_judgement = False
 
     max_density: Share = Field(
         0.05, description="Replaced items per word that a document may have."
     )
     min_items: int = Field(6, ge=1, description="Fewest different items that make one dense.")
 
-    def check(self, document: Document) -> None:
-        """A dense document stays until the dedup phase, so that it counts against its site."""
+    def as_of(self, phase: Phase) -> Self:
+        limits = {"max_density": 1, "min_items": 1}
+        return self.model_copy(update=limits) if phase == "extract" else self
+
+    def edit(self, document: Document) -> None:
         _redact_names(document)
         text, spans = document.text, document.body.spans
         if not (found := find(text, spans)):
             return
         document.body = Text(replaced(Content(text, spans), found))
-        items = len({text[item.start : item.end] for item in found})
-        if items >= self.min_items:
-            density = document.notes[_DENSITY] = items / max(document.body.words.count(), items)
-            if density > self.max_density:
-                document.notes[DENSE] = 1
+        document.notes[ITEMS] = len({text[item.start : item.end] for item in found})
 
     def scrub(self, document: Document, removal: Removal) -> Removal:
-        """For a record that leaves in the extract phase, perhaps before `check` has seen it."""
         _redact_names(document)
         if isinstance(removal.detail, str):
             return removal._replace(detail=redact_text(removal.detail))
         return removal
 
-    def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
-        return {_DENSITY: pa.array([d.notes.get(_DENSITY, 0) for d in documents], pa.float64())}
+    def measure(self, document: Document) -> Iterator[Measure]:
+        if (items := document.notes.get(ITEMS, 0)) >= self.min_items:
+            density = items / max(document.body.words.count(), items)
+            yield Measure("dense_with_pii", density, maximum=self.max_density)
 
-    def steps(self, input_bytes: int) -> list[Step]:
-        return [self.mark_dense]
-
-    def mark_dense(self, partition: Partition) -> None:
-        documents = partition.documents(_DENSITY)
-        rows = np.flatnonzero(density := column(documents, _DENSITY))
-        verdicts = {"ref": documents["ref"].take(rows), "removed": density[rows] > self.max_density}
-        partition.keep(VERDICTS, pa.table(verdicts))
-
-    def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
-        density = Measure("dense_with_pii", document.notes[_DENSITY], maximum=self.max_density)
-        return document.judge([density])
+    def check(self, document: Document) -> Removal | None:
+        if removal := super().check(document):
+            document.notes[DENSE] = 1
+        return removal and removal._replace(is_private=True)
 
 
 def _redact_names(document: Document) -> None:

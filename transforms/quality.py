@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from classifiers import fasttext_model, transformer_model
@@ -18,10 +19,12 @@ from transforms.corpus import ranks, totals
 from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document
 from transforms.fields import OTHERS, ByLanguage, FileName, Languages, Share, for_language
-from transforms.stage import Filter, Measure, Removal
+from transforms.stage import Filter, Measure, Phase, Removal
+from transforms.text.hashing import Hashes, hash_texts
 
 SHIPPED_MIN_SCORE = 0.5
-_FAST, _DEEP, _RANK = "quality_fasttext", "quality_transformer", "quality_rank"
+_FAST, _DEEP = "quality_fasttext", "quality_transformer"
+_RANK, _GROUP = "quality_rank", "quality_group"
 
 
 @cache
@@ -40,6 +43,8 @@ class Quality(CorpusStage, Filter):
     A model judges only the languages that it was trained for.
     """
 
+    follows_dedup = True
+
     model: FileName | None = Field(None, description="A fastText model; by default ours.")
     label: str | None = Field(None, description="Its label of good text, unless they are numbers.")
     min_score: ByLanguage[float] = Field(
@@ -51,13 +56,14 @@ class Quality(CorpusStage, Filter):
     transformer_label: str | None = Field(None, description="The same as `label`, for that model.")
     transformer_min_score: ByLanguage[float] = Field({}, description="Its least score.")
     keep_top: ByLanguage[Share] = Field(
-        {}, description="Share of each language to keep, by the last model's score, such as `10%`."
+        {},
+        description="Share of each language and domain to keep, such as `10%`. Unscored text goes.",
     )
     languages: Languages = Field(
         ("en",), description="Those that a model was trained for, if its files do not say."
     )
     judge_code_and_math: bool = Field(
-        False, description="Whether code and math can be removed too. They are always scored."
+        False, description="Whether code and math must reach the least scores too."
     )
 
     @model_validator(mode="after")
@@ -85,34 +91,34 @@ class Quality(CorpusStage, Filter):
             raise UserError(f"quality: no model here was trained for {', '.join(sorted(other))}")
         return files
 
-    def refine_settings(self) -> set[str]:
-        """With a transformer, `min_score` decides which documents it ranks."""
-        late = {"keep_top", "transformer_min_score", "judge_code_and_math"}
-        return late if self.transformer else late | {"min_score"}
+    def as_of(self, phase: Phase) -> Self:
+        shares = {OTHERS: 1.0} if self.keep_top else {}
+        return self if phase == "write" else self.model_copy(update={"keep_top": shares})
 
     def needs_corpus(self) -> bool:
         return bool(self.keep_top)
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
-        """A ranked document keeps these scores, which it gets before any line is cut."""
-        self._score(documents)
         last, model, _ = self._models()[-1]
         # What fastText turned away ranks last. A language that only it knows is ranked by it.
         values = [
             d.notes.get(last, -inf) if self._knows(model, d) else d.notes.get(_FAST)
             for d in documents
         ]
-        columns = {note: [d.notes.get(note) for d in documents] for note in (_FAST, _DEEP)}
-        return {n: pa.array(v, pa.float32()) for n, v in (columns | {_RANK: values}).items()}
+        groups = hash_texts(f"{d.language} {d.domain}" for d in documents)
+        return {_RANK: pa.array(values, pa.float32()), _GROUP: pa.array(groups, pa.uint64())}
 
     def steps(self, input_bytes: int) -> list[Step]:
         return [count_scores, totals.answer, rank]
 
-    def apply(self, document: Document, verdict: dict[str, Any]) -> None:
-        document.notes |= {n: verdict[n] for n in (_FAST, _DEEP, _RANK) if verdict[n] is not None}
+    def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
+        most = for_language(self.keep_top, document.language, 1.0)
+        if verdict[_RANK] is None:
+            return Removal("not_scored") if most < 1 else None
+        return document.judge([Measure("not_in_top_share", verdict[_RANK], maximum=most)])
 
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
-        self._score([document for document in documents if _RANK not in document.notes])
+        self._score(documents)
         for document in documents:
             document.quality_score = document.notes.get(_DEEP, document.notes.get(_FAST))
         return super().check_batch(documents)
@@ -126,9 +132,6 @@ class Quality(CorpusStage, Filter):
         if _DEEP in notes:
             least = for_language(self.transformer_min_score, language, -inf)
             yield Measure("low_transformer_score", notes[_DEEP], minimum=least)
-        if _RANK in notes:
-            most = for_language(self.keep_top, language, 1.0)
-            yield Measure("not_in_top_share", notes[_RANK], maximum=most)
 
     def _models(self) -> list[tuple[str, Model, str | None]]:
         models = [(_FAST, _fasttext(self.model), self.label)]
@@ -155,20 +158,18 @@ class Quality(CorpusStage, Filter):
         return document.language in (model.languages or self.languages)
 
 
-def _scored(partition: Partition) -> pa.Table:
-    documents = partition.documents("language", _FAST, _DEEP, _RANK)
-    return documents.filter(documents[_RANK].is_valid())
+def _scored(documents: pa.Table) -> tuple[Hashes, NDArray[np.floating]]:
+    scored = documents.filter(documents[_RANK].is_valid())
+    return column(scored, _GROUP), column(scored, _RANK)
 
 
 def count_scores(partition: Partition) -> None:
-    documents = _scored(partition)
-    ranks.offer_scores(partition, column(documents, "language"), column(documents, _RANK))
+    ranks.offer_scores(partition, *_scored(partition.documents(_GROUP, _RANK)))
 
 
 def rank(partition: Partition) -> None:
-    documents = _scored(partition)
-    shares = ranks.top_shares(partition, column(documents, "language"), column(documents, _RANK))
-    verdicts = {name: documents[name] for name in ("ref", _FAST, _DEEP)}
-    partition.keep(
-        VERDICTS, pa.table(verdicts | {_RANK: shares, "removed": np.zeros(len(shares), bool)})
-    )
+    documents = partition.documents(_GROUP, _RANK)
+    is_scored, shares = documents[_RANK].is_valid().to_numpy(), np.zeros(len(documents))
+    shares[is_scored] = ranks.top_shares(partition, *_scored(documents))
+    verdicts = {"ref": documents["ref"], _RANK: pa.array(shares, mask=~is_scored)}
+    partition.keep(VERDICTS, pa.table(verdicts | {"removed": np.zeros(len(shares), bool)}))

@@ -10,15 +10,21 @@ from pydantic import Field, PositiveInt
 
 from transforms.document import Document, Text
 from transforms.stage import Filter, Measure, Removal
+from transforms.text.hashing import Hashes, mix, ngram_hashes
 from transforms.text.ngrams import Repeats
-from transforms.text.words import DIGIT
+from transforms.text.words import DIGIT, SENTENCE_ENDS
 
 MIN_WORDS = 50
 """Shares say little about less prose than this."""
+QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 12
+SENTENCE_SHARE = 0.4
 
 
 class Repetition(Filter):
-    """Cuts lines made of repeated n-grams, such as logs, and removes what is still repetitive."""
+    """Cuts logs and, where a page repeats too much, its quotations of itself.
+
+    It removes what is still repetitive.
+    """
 
     line_ngram: int = Field(6, ge=2, le=64, description="Words in an n-gram of the line rule.")
     line_ngram_count: int = Field(
@@ -40,6 +46,14 @@ class Repetition(Filter):
     code_and_math_factor: float = Field(
         3, ge=1, description="Multiplies these limits for code and math, whose prose is formulaic."
     )
+    sentences_factor: float = Field(
+        2.5, ge=1, description="The same for a page that is mostly different sentences."
+    )
+    as_published: bool = Field(
+        False,
+        description="The papers' rules to the letter: the line rule counts over the whole page, "
+        "no quotation is cut, and sentences earn no factor.",
+    )
 
     def check(self, document: Document) -> Removal | None:
         numbers = self.repeated_lines(document.body)
@@ -47,30 +61,43 @@ class Repetition(Filter):
             document.cut_lines(numbers)
             if not document.text:
                 return Removal("only_repeated_lines", f"{len(numbers)} lines")
-        return super().check(document)
+        measures = list(self.measure(document))
+        is_repetitive = not self.as_published and any(measure.removal() for measure in measures)
+        if is_repetitive and len(numbers := quoted_lines(document.body)):
+            document.cut_lines(numbers)
+            measures = list(self.measure(document))
+        return document.judge(measures)
 
     def repeated_lines(self, body: Text) -> NDArray[np.intp]:
         """Words with digits count as equal, since a log's lines differ in their times and ids."""
         words = body.words_of_prose_lines
+        alike = np.where(words.kinds & DIGIT, np.uint64(1), words.hashes)
+        numbers = self._lines_of_repeats(body, alike)
+        if self.as_published or not len(numbers):
+            return numbers
+        # A log repeats within one block. An answer that many questions share does not.
+        is_other = ~np.isin(body.line_numbers(words), numbers)
+        return self._lines_of_repeats(body, alike + mix(is_other.cumsum(dtype=np.uint64)))
+
+    def _lines_of_repeats(self, body: Text, hashes: Hashes) -> NDArray[np.intp]:
+        words = body.words_of_prose_lines
         n = round(self.line_ngram * words.entries_per_word())
-        is_number = (words.kinds & DIGIT) != 0
-        alike = np.where(is_number, np.uint64(1), words.hashes)
-        starts = Repeats(alike, words.lengths).starts(n, self.line_ngram_count)
+        starts = Repeats(hashes, words.lengths).starts(n, self.line_ngram_count)
         if not len(starts):
             return starts
-        numbers = np.append(0, is_number.cumsum())
+        numbers = np.append(0, ((words.kinds & DIGIT) != 0).cumsum())
         starts = starts[2 * (numbers[starts + n] - numbers[starts]) <= n]  # figures may repeat
-        covered = np.zeros(len(words), bool)
-        for offset in range(n):
-            covered[starts + offset] = True
-        lines = body.line_numbers(words)
         return np.flatnonzero(
-            np.bincount(lines, weights=covered) > self.max_line_coverage * np.bincount(lines)
+            _coverage(body.line_numbers(words), starts, n) > self.max_line_coverage
         )
 
     def measure(self, document: Document) -> Iterator[Measure]:
+        shares = list(self._shares(document.body))
         factor = 1 if document.domain == "general" else self.code_and_math_factor
-        for reason, share, limit in self._shares(document.body):
+        is_over = any(share > limit * factor for _, share, limit in shares)
+        if is_over and not self.as_published and _is_mostly_sentences(document.body):
+            factor = max(factor, self.sentences_factor)
+        for reason, share, limit in shares:
             yield Measure(reason, share, -inf, _times(limit, factor))
 
     def _shares(self, body: Text) -> Iterator[tuple[str, float, float]]:
@@ -91,6 +118,35 @@ class Repetition(Filter):
         for n, limit in self.max_duplicate_ngrams.items():
             share = ngrams.duplicate_chars(round(n * scale)) / characters
             yield f"duplicate_{n}grams", share, limit
+
+
+def quoted_lines(body: Text) -> NDArray[np.intp]:
+    """The lines of passages that stood earlier in the text, as a reply's quotation does."""
+    words = body.words_of_prose_lines
+    n, lines = round(QUOTE_NGRAM * words.entries_per_word()), body.line_numbers(words)
+    _, firsts, kinds = np.unique(ngram_hashes(words.hashes, n), True, True)
+    starts = np.flatnonzero(lines[firsts[kinds] + n - 1] < lines[: len(kinds)])
+    filled = np.unique(lines)
+    is_quoted = _coverage(lines, starts, n)[filled] >= QUOTE_COVERAGE
+    for row in np.flatnonzero(is_quoted[1:] & ~is_quoted[:-1]).tolist():
+        is_quoted[row + 1] = not body.lines[filled[row]].rstrip().endswith(("?", "？"))  # an answer
+    runs = np.cumsum(~is_quoted)
+    run_words = np.bincount(runs, body.line_words[filled] * is_quoted)
+    return filled[is_quoted & (run_words[runs] >= QUOTE_WORDS)]
+
+
+def _coverage(lines: NDArray[np.intp], starts: NDArray[np.intp], n: int) -> NDArray[np.float64]:
+    """The share of each line's words that some n-grams cover. `lines` has the line of each word."""
+    is_covered = np.zeros(len(lines), bool)
+    for offset in range(n):
+        is_covered[starts + offset] = True
+    return np.bincount(lines, is_covered) / np.maximum(np.bincount(lines), 1)
+
+
+def _is_mostly_sentences(body: Text) -> bool:
+    """As a guide or a thread is, whose steps and headers repeat, and a listing is not."""
+    sentences = {line for line in body.prose_lines if line.endswith(SENTENCE_ENDS)}
+    return sum(map(len, sentences)) >= SENTENCE_SHARE * len(body.string)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,30 +10,48 @@ from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.verdicts import Measure, Removal
 
-__all__ = ["Filter", "Measure", "Removal", "Screen", "Settings", "Stage", "contained"]
+__all__ = ["Editor", "Filter", "Measure", "Removal", "Screen", "Settings", "Stage", "contained"]
 
 Result = TypeVar("Result")
+Phase = Literal["extract", "judge", "dedup", "write"]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    def columns(self) -> dict[str, object]:
+        """The columns that this section adds to the corpus, each with a Python or an Arrow type.
+
+        Their values go in `Document.columns`.
+        """
+        return {}
+
 
 class Stage(Settings):
     """A stage's fields are its section of the recipe.
 
-    It acts as a `Screen`, a `Filter` or a `transforms.corpus.exchange.CorpusStage`, or as several.
+    It acts as a `Screen`, an `Editor`, a `Filter` or a `CorpusStage`, or as several.
     """
 
+    is_judgement: ClassVar[bool] = True
+    """Whether its removals are opinions on worth, which `--annotate` records and leaves undone."""
+
     enabled: bool = Field(True, description="Whether the stage runs.")
+
+    @property
+    def runs(self) -> bool:
+        return self.enabled
 
     def model_files(self) -> list[Path]:
         """The files that decide this stage's results. Raises `UserError` if one is unusable."""
         return []
 
-    def refine_settings(self) -> set[str]:
-        """Settings that only the refine phase reads, so that changing one redoes no other."""
-        return set()
+    def as_of(self, phase: Phase) -> Self:
+        """The stage with fixed values for the settings that only later phases read.
+
+        It names the phase's work, so that a change to such a setting redoes none of it.
+        """
+        return self
 
 
 class Screen(Stage):
@@ -43,14 +61,28 @@ class Screen(Stage):
         raise NotImplementedError
 
 
+class Editor(Stage):
+    """A stage that changes each document before any text is stored."""
+
+    def edit(self, document: Document) -> None:
+        raise NotImplementedError
+
+    def edit_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
+        return [contained(self.edit, document) for document in documents]
+
+    def scrub(self, document: Document, removal: Removal) -> Removal:
+        """The same for what the ledger says of a record that leaves before `edit` has seen it."""
+        return removal
+
+
 class Filter(Stage):
     """A stage that needs one document at a time. It may edit the document, or remove it.
 
     Override the narrowest method that will do: `measure`, `check` or `check_batch`.
     """
 
-    phase: ClassVar[Literal["extract", "refine"]] = "refine"
-    """Filters of the extract phase run before any text is stored."""
+    phase: ClassVar[Literal["extract", "judge", "write"]] = "judge"
+    """Filters judge before dedup, so that no copy goes in favour of a page that fails."""
 
     def measure(self, document: Document) -> Iterator[Measure]:
         """The first measure that is out of bounds removes the document."""

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from math import fsum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +19,23 @@ from classifiers.languages import language_code
 from crawlmill.errors import UserError
 from crawlmill.rows import keys_of, read_rows, table_files, text_of
 from transforms.corpus import totals
-from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
+from transforms.corpus.exchange import (
+    VERDICTS,
+    CorpusStage,
+    Partition,
+    Step,
+    column,
+    flattened,
+    leaders,
+    list_array,
+    where,
+)
 from transforms.document import Document, Text
-from transforms.fields import ByLanguage, FileNames, for_language
+from transforms.fields import OTHERS, ByLanguage, FileNames, for_language
 from transforms.plain_text import plain_content
-from transforms.stage import Filter, Measure
+from transforms.stage import Filter, Measure, Phase, Removal
 from transforms.text.hashing import Hashes, hash_text, mix
+from transforms.text.shingles import shingles, signature
 from transforms.text.words import DIGIT
 
 Tokens = NDArray[np.uint16]
@@ -39,7 +50,10 @@ MAX_MARKED_SHARE = 0.15
 SMOOTHING = 0.05
 MAX_DIVERGENCE = 2.5
 REFERENCE_DOCUMENTS = 20_000
-_NOTE = "token_kl"
+LIKENESS = 4
+"""MinHash values of a document. Of the documents that share one, only one is part of the norm."""
+BATCH = 4096
+_KEYS = ("token_group", "tokens", "language")
 
 
 def sample(body: Text) -> tuple[bool, Tokens]:
@@ -91,7 +105,7 @@ class Distribution:
         owners = np.repeat(np.arange(len(lengths)), lengths)
         cells, counts = np.unique(owners * BUCKETS + tokens, return_counts=True)
         sizes = lengths[cells // BUCKETS].astype(np.int64)
-        others = self._counts[cells % BUCKETS] - counted * counts
+        others = np.maximum(self._counts[cells % BUCKETS] - counted * counts, 0)
         terms = (
             counts / sizes * np.log(counts / sizes / _smoothed(others, self.size - counted * sizes))
         )
@@ -143,8 +157,8 @@ class TokenKl(CorpusStage, Filter):
             )
         return _reference_files(self.reference)
 
-    def refine_settings(self) -> set[str]:
-        return {"max_divergence"}
+    def as_of(self, phase: Phase) -> Self:
+        return type(self)() if phase == "judge" and not self.reference else self
 
     def needs_corpus(self) -> bool:
         return not self.reference
@@ -154,39 +168,46 @@ class TokenKl(CorpusStage, Filter):
         groups = [group_of(d.language, s[0]) for d, s in zip(documents, samples, strict=True)]
         return {
             "token_group": pa.array(groups, pa.uint64()),
-            "tokens": pa.array([tokens for _, tokens in samples], pa.large_list(pa.uint16())),
+            "tokens": list_array([tokens for _, tokens in samples], np.uint16),
+            "is_general": pa.array([d.domain == "general" for d in documents], pa.bool_()),
+            "likeness": list_array(
+                [signature(shingles(d.body, 5), LIKENESS) for d in documents], np.uint32
+            ),
         }
 
     def steps(self, input_bytes: int) -> list[Step]:
-        return [count_tokens, totals.answer, self.compare]
+        return [send_likeness, find_echoes, count_tokens, totals.answer, self.compare]
 
     def compare(self, partition: Partition) -> None:
-        sums = totals.Totals(partition)
-        refs, values = [np.empty(0, np.int64)], [np.empty(0)]
-        for group, documents in _groups(partition):
+        sums, documents = totals.Totals(partition), partition.documents(*_KEYS, "is_general")
+        values = np.full(len(documents), np.nan)
+        for group, rows in _groups(documents):
             counts = sums[_block_keys(group)].ravel()
             if counts.sum() >= self.min_language_tokens:
                 distribution = Distribution(counts)
-                for batch in documents.to_batches(4096):
-                    lengths = pc.list_value_length(batch["tokens"]).to_numpy()
-                    tokens = batch["tokens"].flatten().to_numpy()
-                    refs.append(batch["ref"].to_numpy())
-                    values.append(distribution.divergences(tokens, lengths, counted=True))
-        verdicts = {"ref": np.concatenate(refs), "divergence": np.concatenate(values)}
-        partition.keep(
-            VERDICTS, pa.table(verdicts | {"removed": np.zeros(len(verdicts["ref"]), bool)})
-        )
+                for batch in np.array_split(rows, len(rows) // BATCH + 1):
+                    tokens, owners = flattened(documents.select(["tokens"]).take(batch), "tokens")
+                    values[batch] = distribution.divergences(tokens, np.bincount(owners), True)
+        limits = np.full(len(documents), self._limit(OTHERS))
+        for code in self.max_divergence:
+            limits[column(documents, "language") == hash_text(code)] = self._limit(code)
+        verdicts = {"ref": documents["ref"], "removed": values > limits, "divergence": values}
+        is_judged = ~np.isnan(values) & column(documents, "is_general")
+        partition.keep(VERDICTS, where(pa.table(verdicts), is_judged))
 
-    def apply(self, document: Document, verdict: dict[str, Any]) -> None:
-        document.notes[_NOTE] = verdict["divergence"]
+    def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
+        return document.judge([self._measure(document, verdict["divergence"])])
 
     def measure(self, document: Document) -> Iterator[Measure]:
-        if document.domain != "general":
-            return
-        value = self._from_reference(document) if self.reference else document.notes.get(_NOTE)
-        if value is not None:
-            limit = for_language(self.max_divergence, document.language, MAX_DIVERGENCE)
-            yield Measure("outlier_tokens", value, maximum=limit)
+        is_judged = self.reference and document.domain == "general"
+        if is_judged and (value := self._from_reference(document)) is not None:
+            yield self._measure(document, value)
+
+    def _measure(self, document: Document, value: float) -> Measure:
+        return Measure("outlier_tokens", value, maximum=self._limit(document.language))
+
+    def _limit(self, language: str) -> float:
+        return for_language(self.max_divergence, language, MAX_DIVERGENCE)
 
     def _from_reference(self, document: Document) -> float | None:
         is_latin, tokens = sample(document.body)
@@ -196,25 +217,46 @@ class TokenKl(CorpusStage, Filter):
         return float(distribution.divergences(tokens, np.array([len(tokens)]))[0])
 
 
-def _groups(partition: Partition) -> Iterator[tuple[int, pa.Table]]:
-    documents = partition.documents("token_group", "tokens")
+def _groups(documents: pa.Table) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """The rows of each group that have a sample."""
     groups = column(documents, "token_group")
     is_sampled = pc.list_value_length(documents["tokens"]).to_numpy() > 0
     for group in np.unique(groups[is_sampled]):
-        yield int(group), documents.filter(pa.array(is_sampled & (groups == group)))
+        yield int(group), np.flatnonzero(is_sampled & (groups == group))
 
 
 def _block_keys(group: int) -> Hashes:
     return mix(np.uint64(group) + np.arange(BLOCKS, dtype=np.uint64))
 
 
+def send_likeness(partition: Partition) -> None:
+    """This stage runs before dedup, and a flood of near-copies must not become the norm."""
+    documents = partition.documents("likeness", "digest")
+    hashes, rows = flattened(documents, "likeness")
+    keys = mix(hashes + (np.arange(len(rows), dtype=np.uint64) % LIKENESS << 32))
+    table = documents.select(["digest", "ref"]).take(rows).append_column("key", pa.array(keys))
+    partition.send("likeness", table, partition.owner(keys))
+
+
+def find_echoes(partition: Partition) -> None:
+    table = partition.received("likeness").sort_by(
+        [(n, "ascending") for n in ("key", "digest", "ref")]
+    )
+    is_echo = leaders(column(table, "key")) != np.arange(len(table))
+    refs = np.unique(column(table, "ref")[is_echo])
+    partition.send("echoes", pa.table({"ref": refs}), partition.home(refs))
+
+
 def count_tokens(partition: Partition) -> None:
+    documents = partition.documents(*_KEYS)
+    is_echo = np.isin(column(documents, "ref"), column(partition.received("echoes"), "ref"))
     keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for group, documents in _groups(partition):
+    for group, rows in _groups(documents):
         keys.append(_block_keys(group))
         counts.append(np.zeros(BUCKETS, np.int64))
-        for batch in documents.to_batches(4096):
-            counts[-1] += np.bincount(batch["tokens"].flatten().to_numpy(), minlength=BUCKETS)
+        for batch in np.array_split(rows[~is_echo[rows]], len(rows) // BATCH + 1):
+            tokens, _ = flattened(documents.select(["tokens"]).take(batch), "tokens")
+            counts[-1] += np.bincount(tokens, minlength=BUCKETS)
     totals.offer(
         partition, np.concatenate(keys), np.concatenate(counts).reshape(-1, BUCKETS // BLOCKS)
     )

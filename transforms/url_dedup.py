@@ -7,20 +7,25 @@ from urllib.parse import quote, urlsplit
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from transforms.corpus.exchange import (
     BEST_FIRST,
+    SAME_PAGE,
     VERDICTS,
     CorpusStage,
     Partition,
     Step,
+    best_first,
     column,
-    elect,
     leaders,
+    replacements,
+    where,
 )
 from transforms.document import Document
 from transforms.stage import Removal
+from transforms.text.hashing import hash_texts
 
 # Only names that never select content: `ref`, `source` and `sid` often do.
 TRACKING = re.compile(
@@ -30,7 +35,9 @@ TRACKING = re.compile(
     re.IGNORECASE,
 )
 DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
-SAME_PAGE = ["digest", "length"]
+OWN_FRAGMENT = re.compile(r"^!|[/=\d]")
+"""A route such as `#/install` or an item such as `#post-7`, as opposed to a place on the page."""
+URL_KEYS = ("url_high", "url_low")
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 
 
@@ -52,7 +59,8 @@ def normalise_url(url: str) -> str | None:
         if pair and not TRACKING.fullmatch(pair.partition("=")[0])
     ]
     pairs.sort(key=lambda pair: pair.partition("=")[0])  # repeated names keep their order
-    return f"{parts.scheme}://{host}{_escape(parts.path) or '/'}?{'&'.join(pairs)}"
+    fragment = f"#{_escape(parts.fragment)}" if OWN_FRAGMENT.search(parts.fragment) else ""
+    return f"{parts.scheme}://{host}{_escape(parts.path) or '/'}?{'&'.join(pairs)}{fragment}"
 
 
 def _escape(text: str) -> str:
@@ -65,50 +73,80 @@ def _escape(text: str) -> str:
 
 
 class UrlDedup(CorpusStage):
-    """Keeps the newest capture of each normalised URL."""
+    """Keeps the newest capture of each normalised URL.
+
+    Different texts that no date tells apart are different documents.
+    """
+
+    is_judgement = False
+    replaces = True
+    lasting_keys = (*URL_KEYS, "text_hash")
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         # 128 bits, since 64 would collide a few dozen times among 30 billion URLs.
         urls = [normalise_url(document.url or "") for document in documents]
         digests = (xxhash.xxh3_128_digest(url.encode()) if url else bytes(16) for url in urls)
         halves = np.frombuffer(b"".join(digests), "<u8")
-        return {"url_high": pa.array(halves[::2]), "url_low": pa.array(halves[1::2])}
+        return {
+            "url_high": pa.array(halves[::2]),
+            "url_low": pa.array(halves[1::2]),
+            "text_hash": pa.array(hash_texts(document.text for document in documents), pa.uint64()),
+        }
 
     def steps(self, input_bytes: int) -> list[Step]:
-        return [send_urls, keep_newest, one_verdict_each]
+        return [send_pages, send_urls, keep_newest]
 
     def apply(self, document: Document, verdict: dict[str, Any]) -> Removal | None:
         if verdict["winner"] is None:
             return Removal("rejected_earlier")
-        reason = "in_earlier_corpus" if verdict["winner_is_held"] else "older_capture"
+        reason = "in_earlier_corpus" if verdict["winner_ref"] < 0 else "older_capture"
         return Removal(reason, duplicate_of=verdict["winner"])
 
 
-def send_urls(partition: Partition) -> None:
-    urls = partition.with_held("url_high", "url_low", *BEST_FIRST)
-    urls = urls.filter(pa.array(column(urls, "url_high") != 0))
-    partition.send("urls", urls, partition.owner(column(urls, "url_high")))
-    if partition.earlier:
-        pages, rejected = partition.documents(*SAME_PAGE), partition.earlier.rejected(SAME_PAGE)
-        partition.send("pages", pages, partition.owner(column(pages, "digest")))
+def send_pages(partition: Partition) -> None:
+    """By their digest, so that each meets any earlier record of the very same page."""
+    pages = partition.with_held(*URL_KEYS, "text_hash", *BEST_FIRST)
+    if partition.keys.rejected:
+        rejected = partition.keys.rejected(SAME_PAGE)
         partition.send("rejected", rejected, partition.owner(column(rejected, "digest")))
+        partition.send("pages", pages, partition.owner(column(pages, "digest")))
+    else:
+        partition.keep("pages", pages)
+
+
+def send_urls(partition: Partition) -> None:
+    pages = partition.received("pages")
+    is_rejected = np.zeros(len(pages), bool)
+    if partition.keys.rejected:
+        # Among fewer neighbours, a page that line or site counts removed could get through.
+        again = pages.join(partition.received("rejected"), SAME_PAGE, join_type="left semi")
+        is_rejected = np.isin(column(pages, "ref"), column(again, "ref"))
+        is_rejected &= column(pages, "ref") >= 0
+    rejected = where(pages, is_rejected)
+    verdicts = {
+        "ref": rejected["ref"],
+        "removed": np.ones(len(rejected), bool),
+        "winner": pa.nulls(len(rejected), pa.large_string()),
+        "winner_ref": pa.nulls(len(rejected), pa.int64()),
+    }
+    partition.send(VERDICTS, pa.table(verdicts), partition.home(column(rejected, "ref")))
+    pages = where(pages, ~is_rejected & (column(pages, "url_high") != 0))
+    partition.send("urls", pages, partition.owner(column(pages, "url_high")))
 
 
 def keep_newest(partition: Partition) -> None:
-    verdicts = elect(partition.received("urls"), "url_high", "url_low", newer_beats_held=True)
-    losers = verdicts.filter(verdicts["removed"])
-    if partition.earlier:
-        # Among fewer neighbours, a page that line counts or a duplicate removed could get through.
-        again = partition.received("pages").join(
-            partition.received("rejected"), SAME_PAGE, join_type="left semi"
-        )
-        refs = column(again, "ref")
-        again = pa.table({"ref": refs, "removed": np.ones(len(refs), bool)})
-        losers = pa.concat_tables([losers, again], promote_options="default")
-    partition.send("losers", losers, partition.home(column(losers, "ref")))
-
-
-def one_verdict_each(partition: Partition) -> None:
-    """The one that names a winner, where a document has two."""
-    losers = partition.received("losers").sort_by([("ref", "ascending"), ("winner", "ascending")])
-    partition.keep(VERDICTS, losers.take(np.unique(leaders(column(losers, "ref")))))
+    captures = best_first(partition.received("urls"), *URL_KEYS, ("date", "descending"))
+    newest = leaders(*(column(captures, key) for key in URL_KEYS))
+    dates, winners = column(captures, "date"), np.arange(len(captures))
+    winners = np.where(dates < dates[newest], newest, winners)  # false where either has none
+    # A corpus that stored no `text_hash` still has the digest.
+    for same in (captures["digest"], pc.coalesce(captures["text_hash"], captures["digest"])):
+        order = np.lexsort((same.to_numpy(), newest))
+        firsts = np.empty_like(order)
+        firsts[order] = order[leaders(newest[order], same.to_numpy()[order])]
+        stays = winners == np.arange(len(captures))
+        winners = np.where(stays, winners[firsts], winners)
+        winners = winners[winners]
+    verdicts = replacements(captures, winners)
+    verdicts = verdicts.filter(pc.field("removed") & (pc.field("ref") >= 0))
+    partition.send(VERDICTS, verdicts, partition.home(column(verdicts, "ref")))

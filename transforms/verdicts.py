@@ -10,6 +10,8 @@ class Removal(NamedTuple):
     reason: str
     detail: str | float | None = None
     duplicate_of: str | None = None
+    is_private: bool = False
+    """Whether no report or command may show the document's text."""
 
 
 class Measure(NamedTuple):

@@ -10,7 +10,8 @@ from crawlmill import storage
 from crawlmill.errors import JobFailed
 from crawlmill.storage import names
 from pipeline.engine import overflow, staging
-from pipeline.engine.job import Job, Message, code_fingerprint
+from pipeline.engine.code import whole_code
+from pipeline.engine.job import Job, Message
 from pipeline.engine.journal import Journal
 from pipeline.phases import phases
 
@@ -31,9 +32,9 @@ class Attempt:
     @classmethod
     def create(cls, job: Job, is_distributed: bool) -> "Attempt":
         return cls(
-            Journal(job.out, job.refine_key, uuid.uuid4().hex),
+            Journal(job.out, job.fingerprint, uuid.uuid4().hex),
             {name: [one.name for one in passes] for name, passes in phases(job).items()},
-            code_fingerprint(),
+            whole_code(),
             is_distributed,
             staging.stage(job) if is_distributed else {},
             names.secrets(),
@@ -80,7 +81,7 @@ class Attempt:
             raise JobFailed(f"the workers do not see {out}; use storage that all machines share")
         if owner != self.journal.run:
             raise JobFailed(f"a later run has taken over {out}")
-        if self.is_distributed and self.code != code_fingerprint():
+        if self.is_distributed and self.code != whole_code():
             raise JobFailed("the workers have other code than the submitter; rebuild their image")
         names.learn(self.secrets)
         staging.fetch(self.models)

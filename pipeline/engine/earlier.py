@@ -2,37 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import takewhile
 
 from crawlmill import storage
 from crawlmill.errors import UserError
-from pipeline.engine.job import EarlierCorpus, Job
+from pipeline.engine.job import PHASES, EarlierCorpus, Job
 from pipeline.output.manifest import require_manifest
-from pipeline.phases import dedup, extract
+from pipeline.phases import dedup, extract, judge
 from pipeline.recipe import Recipe
-
-SIGNATURE_SETTINGS = ("shingle_words", "bands", "rows")
+from transforms.stage import Phase
 
 
 def earlier_corpora(folders: Sequence[str], out: str, recipe: Recipe) -> tuple[EarlierCorpus, ...]:
     paths = sorted({storage.absolute(str(folder)) for folder in folders})
-    return tuple(_earlier_corpus(path, out, recipe.as_json()) for path in paths)
+    return tuple(_earlier_corpus(path, out, recipe) for path in paths)
 
 
-def _earlier_corpus(folder: str, out: str, ours: dict[str, Any]) -> EarlierCorpus:
+def _earlier_corpus(folder: str, out: str, recipe: Recipe) -> EarlierCorpus:
     if storage.identity(folder) == storage.identity(out) or out.startswith(f"{folder}/"):
         raise UserError("--out must lie outside the corpus of --against, which is never changed")
     manifest = require_manifest(folder)
-    theirs = manifest["recipe"]
-    stages = [name for name in ("url_dedup", "minhash") if ours[name]["enabled"]]
+    ours, theirs = recipe.as_json(), manifest["recipe"]
+    stages = {name: stage for name, stage in recipe.corpus_stages().items() if stage.lasting_keys}
     if not stages:
-        raise UserError("--against needs the stage url_dedup or minhash")
-    for name in stages:
-        if not theirs[name]["enabled"]:
+        able = (n for n, stage in recipe.stages().items() if getattr(stage, "lasting_keys", ()))
+        raise UserError(f"--against needs the stage {' or '.join(able)}")
+    for name, stage in stages.items():
+        if not theirs.get(name, {}).get("enabled"):
             raise UserError(f"{folder} has no keys for {name}; use --set {name}.enabled=false")
-    for key in SIGNATURE_SETTINGS if "minhash" in stages else ():
-        if (value := theirs["minhash"][key]) != ours["minhash"][key]:
-            raise UserError(f"the keys of {folder} need --set minhash.{key}={value}")
+        for key, value in stage.key_settings().items():
+            if theirs[name][key] != value:
+                raise UserError(f"the keys of {folder} need --set {name}.{key}={theirs[name][key]}")
     for entry in manifest["keys"]:
         if not storage.exists(f"{folder}/{entry['path']}"):
             raise UserError(f"{folder}/{entry['path']} is missing, and --against needs it")
@@ -43,19 +43,14 @@ def _earlier_corpus(folder: str, out: str, ours: dict[str, Any]) -> EarlierCorpu
 def reusing(job: Job, folder: str) -> Job:
     """The job, reading from another output's work folder the phases that are complete there."""
     home = storage.absolute(str(folder))
-    for candidate in (
-        replace(job, extract_home=home, dedup_home=home),
-        replace(job, extract_home=home),
-    ):
-        if len(finished_phases(candidate)) >= (2 if candidate.dedup_home else 1):
-            return candidate
+    if finished := finished_phases(replace(job, homes=dict.fromkeys(PHASES, home))):
+        return replace(job, homes=dict.fromkeys(finished, home))
     raise UserError(
         f"{folder} has no work to reuse: that takes its work folder, the same input files, and the "
         "same settings for the stages of the extract phase"
     )
 
 
-def finished_phases(job: Job) -> list[str]:
-    if any(extract.plan(job)):
-        return []
-    return ["extract", "dedup"] if dedup.is_finished(job) else ["extract"]
+def finished_phases(job: Job) -> list[Phase]:
+    checks = (extract.is_finished, judge.is_finished, dedup.is_finished)
+    return list(PHASES[: sum(1 for _ in takewhile(lambda check: check(job), checks))])

@@ -3,21 +3,17 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import classifiers
-import crawlmill
-import pipeline
-import transforms
 from crawlmill import storage
+from pipeline.engine.code import reachable_code, whole_code
 from pipeline.inputs.files import Inputs
 from pipeline.recipe import Recipe
-from transforms.stage import Stage
+from transforms.stage import Phase, Stage
 
-SOURCE_SUFFIXES = (".py", ".pyx", ".pxd", ".h")
+PHASES: tuple[Phase, ...] = ("extract", "judge", "dedup", "write")
 
 Message = tuple[int, Any]
 """A unit's number, and something that it needs."""
@@ -44,22 +40,6 @@ def sha256(path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
-@cache
-def code_fingerprint() -> str:
-    """Work is reused only by the code that did it."""
-    roots = [
-        Path(file).parent
-        for file in (
-            pipeline.__file__,
-            transforms.__file__,
-            classifiers.__file__,
-            crawlmill.__file__,
-        )
-    ]
-    files = [f for root in roots for f in sorted(root.rglob("*")) if f.suffix in SOURCE_SUFFIXES]
-    return fingerprint([sha256(str(file)) for file in files])
-
-
 class EarlierCorpus(NamedTuple):
     folder: str
     fingerprint: str
@@ -74,57 +54,62 @@ class Job:
     recipe: Recipe
     models: dict[str, list[dict[str, str]]]
     input_bytes: int
-    extract_key: str
-    """Each key covers all that decides a phase's results."""
-    dedup_key: str
-    refine_key: str
+    keys: dict[Phase, str]
+    """For each phase, a hash of all that decides its results."""
     scratch: str | None = None
     """A folder that all workers share, to keep shuffled keys out of the runner's memory."""
     against: tuple[EarlierCorpus, ...] = ()
-    extract_home: str | None = None
-    """Another output, whose work folder holds this phase complete."""
-    dedup_home: str | None = None
+    homes: dict[Phase, str] = field(default_factory=dict)
+    """Other outputs, whose work folders hold some phases complete."""
 
     @classmethod
     def create(
         cls, inputs: Inputs, out: str, recipe: Recipe, against: tuple[EarlierCorpus, ...] = ()
     ) -> "Job":
-        models = {
-            name: [{"file": path.name, "sha256": sha256(str(path))} for path in paths]
-            for name, stage in recipe.running(Stage)
-            if (paths := [*stage.model_files(), *recipe.source_files(name)])
-        }
-        settings = recipe.as_json()
-        early = settings | {
-            name: {k: v for k, v in settings[name].items() if k not in stage.refine_settings()}
-            for name, stage in recipe.running(Stage)
-        }
+        digest = cache(sha256)
 
-        def key(before: object, *sections: str, values: dict[str, Any] = early) -> str:
-            return fingerprint(before, [(n, values[n], models.get(n)) for n in sections])
+        def models(name: str, stage: Stage) -> list[dict[str, str]]:
+            paths = [*stage.model_files(), *recipe.source_files(name)]
+            return [{"file": path.name, "sha256": digest(str(path))} for path in paths]
 
-        extract = key(
-            code_fingerprint(), "read", "extract", *recipe.screens(), *recipe.early_filters()
-        )
-        dedup = key([extract, inputs.files, against], *recipe.corpus_stages())
-        refine = key(dedup, *recipe.late_filters(), "output", values=settings)
-        return cls(out, recipe, models, inputs.size, extract, dedup, refine, against=against)
+        def key(phase: Phase, *others: object) -> str:
+            stages = {name: stage.as_of(phase) for name, stage in recipe.stages_of(phase).items()}
+            own = [
+                (n, stage.model_dump(mode="json"), models(n, stage)) for n, stage in stages.items()
+            ]
+            return fingerprint(own, _code_of(phase, recipe), others)
+
+        used = {name: own for name, stage in recipe.running(Stage) if (own := models(name, stage))}
+        columns = [(name, str(kind)) for name, kind in recipe.columns().items()]
+        keys: dict[Phase, str] = {"extract": key("extract", recipe.read.model_dump(mode="json"))}
+        keys["judge"] = key("judge", keys["extract"], inputs.files, columns, against)
+        keys["dedup"] = key("dedup", keys["judge"])
+        keys["write"] = key("write", keys["dedup"], recipe.as_json())
+        return cls(out, recipe, used, inputs.size, keys, against=against)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.keys["write"]
 
     def inputs(self) -> Inputs:
         stored = storage.read_json(job_path(self.out))
         return Inputs([storage.File(**file) for file in stored["inputs"]], stored["skipped"])
 
-    @property
-    def extract_folder(self) -> str:
-        return f"{self.extract_home or self.out}/work/extract-{self.extract_key}"
+    def folder(self, phase: Phase) -> str:
+        return f"{self.homes.get(phase, self.out)}/work/{phase}-{self.keys[phase]}"
 
-    @property
-    def dedup_folder(self) -> str:
-        return f"{self.dedup_home or self.out}/work/dedup-{self.dedup_key}"
 
-    @property
-    def refine_folder(self) -> str:
-        return f"{self.out}/work/refine-{self.refine_key}"
+def _code_of(phase: Phase, recipe: Recipe) -> object:
+    """What a phase's module and its stages' import, short of the stages of other phases."""
+    if phase == "write":
+        return whole_code()
+
+    def modules(stages: Iterable[Stage]) -> set[str]:
+        return {kind.__module__ for stage in stages for kind in type(stage).__mro__}
+
+    own = modules(recipe.stages_of(phase).values()) | {f"pipeline.phases.{phase}"}
+    others = {type(stage).__module__ for stage in recipe.stages().values()} - own
+    return reachable_code(own, others)
 
 
 def job_path(out: str) -> str:

@@ -5,7 +5,7 @@ workers use the bytes that the manifest names, and need no model hub or shared d
 """
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from classifiers import files
 from crawlmill import storage
 from crawlmill.atomic import made_once
 from pipeline.engine.job import Job, fingerprint, sha256
+from pipeline.recipe import strings_in
 
 
 class Staged(NamedTuple):
@@ -24,7 +25,7 @@ class Staged(NamedTuple):
 
 def stage(job: Job) -> dict[str, Staged]:
     """By the names that the recipe uses. Creating the job has resolved each of them."""
-    used = set(_strings(job.recipe.as_json())).intersection(files.RESOLVED)
+    used = set(strings_in(job.recipe.as_json())).intersection(files.RESOLVED)
     return {name: _upload(files.RESOLVED[name], f"{job.out}/work/models") for name in sorted(used)}
 
 
@@ -37,14 +38,6 @@ def fetch(models: Mapping[str, Staged]) -> None:
                     if draft:
                         _copy(source, str(draft))
             files.STAND_INS[name] = home / entry
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 def _upload(path: Path, root: str) -> Staged:

@@ -5,7 +5,7 @@ from typing import Any
 from crawlmill import __version__, storage
 from crawlmill.errors import UserError
 from crawlmill.storage.names import public_name
-from pipeline.engine.job import Job, manifest_path
+from pipeline.engine.job import PHASES, Job, manifest_path
 from pipeline.output.tables import FORMAT_VERSION
 
 Manifest = dict[str, Any]
@@ -22,11 +22,11 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
     if kept + removed != (read := counters.get("read", 0)):
         raise RuntimeError(f"{read} documents were read, but {kept} kept and {removed} removed")
     stages = ["read", *job.recipe.stages()]
-    folders = {"extract": job.extract_folder, "refine": job.refine_folder}
+    folders = {phase: job.folder(phase) for phase in PHASES}
     return {
         "format_version": FORMAT_VERSION,
         "crawlmill_version": __version__,
-        "fingerprint": job.refine_key,
+        "fingerprint": job.fingerprint,
         "recipe": _without_secrets(job.recipe.as_json()),
         "models": job.models,
         "inputs": [file._asdict() for file in inputs.files],
@@ -37,6 +37,7 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
             "kept": kept,
             "removed": removed,
             "stages": {name: ranked(counters.get("removed", {}).get(name, {})) for name in stages},
+            "flagged": {name: ranked(own) for name, own in counters.get("flagged", {}).items()},
             "languages": ranked(counters.get("languages", {})),
             "unreadable_dates": ranked(counters.get("unreadable_dates", {})),
         },

@@ -1,13 +1,15 @@
 """The schemas of the Parquet files, and documents to and from rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from datetime import datetime
+from typing import Any, get_args, get_origin
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crawlmill import storage
+from crawlmill.errors import UserError
 from transforms.document import Document, Text
 from transforms.plain_text import clean
 from transforms.stage import Removal
@@ -15,7 +17,17 @@ from transforms.text.content import Content, Span
 
 FORMAT_VERSION = 1
 MAX_DETAIL_CHARS = 300
-LONG_COLUMNS = ("text", "signature", "lines", "digest", "url_high", "url_low", "value")
+LONG_COLUMNS = (
+    "text",
+    "signature",
+    "lines",
+    "digest",
+    "url_high",
+    "url_low",
+    "value",
+    "text_hash",
+    "metadata",
+)
 
 SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("kind", pa.string())])
 DATA = pa.schema(
@@ -28,8 +40,12 @@ DATA = pa.schema(
         "language_score": pa.float32(),
         "cluster_size": pa.int64(),
         "quality_score": pa.float32(),
+        "junk_score": pa.float32(),
         "domain": pa.string(),
         "topic": pa.string(),
+        "format": pa.string(),
+        "license": pa.string(),
+        "metadata": pa.string(),
         "spans": pa.list_(SPAN),
         "source": pa.string(),
         "offset": pa.int64(),
@@ -61,19 +77,73 @@ TRACE = pa.schema(
     }
 )
 """A row for each measure, and for each line that was cut."""
-PART = DATA.append(pa.field("notes", pa.map_(pa.string(), pa.float64())))
+ANNOTATIONS = ("removed_by", "removal_reason")
+"""The columns in which a job that annotates says what would have removed a row."""
+
+_NOTES = pa.field("notes", pa.map_(pa.string(), pa.float64()))
+_TYPES = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    datetime: pa.timestamp("us", "UTC"),
+}
 
 
-def data_table(documents: Sequence[Document], schema: pa.Schema = DATA) -> pa.Table:
-    columns = {n: [getattr(d, n) for d in documents] for n in schema.names if n != "spans"}
-    columns["spans"] = [d.body.spans for d in documents]
-    return pa.table(columns, schema)
+def arrow_type(kind: object) -> pa.DataType:
+    """For an Arrow type, one of five Python types, or a list of one."""
+    if get_origin(kind) is list:
+        return pa.list_(arrow_type(get_args(kind)[0]))
+    if isinstance(found := _TYPES.get(kind, kind), pa.DataType):  # type: ignore[call-overload]
+        return found
+    raise ValueError(f"{kind!r} is not str, int, float, bool, datetime, a list or an Arrow type")
 
 
-def as_documents(table: pa.Table | pa.RecordBatch) -> list[Document]:
+def data_schema(columns: Mapping[str, pa.DataType]) -> pa.Schema:
+    return pa.schema([*DATA, *columns.items()])
+
+
+def part_schema(columns: Mapping[str, pa.DataType]) -> pa.Schema:
+    return data_schema(columns).append(_NOTES)
+
+
+def data_table(
+    documents: Sequence[Document], schema: pa.Schema, unless_among: Container[Text] = ()
+) -> pa.Table:
+    """The text is null where its body is one of `unless_among`."""
+    added = set(schema.names).difference(DATA.names, [_NOTES.name])
+    for document in documents:
+        if unknown := document.columns.keys() - added:
+            raise UserError(
+                f"a stage set the column {min(unknown)}, but `columns()` of none has it"
+            )
+    values: dict[str, list[Any]] = {
+        "text": [None if d.body in unless_among else d.text for d in documents],
+        "spans": [d.body.spans for d in documents],
+    }
+    for name in schema.names:
+        if name in added:
+            values[name] = [d.columns.get(name) for d in documents]
+        elif name not in values:
+            values[name] = [getattr(d, name) for d in documents]
+    return pa.table([_typed(values[field.name], field) for field in schema], schema)
+
+
+def _typed(values: list[Any], field: pa.Field) -> pa.Array:
+    try:
+        return pa.array(values, field.type)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
+        raise UserError(
+            f"a value for the column {field.name} is no {field.type}: {error}"
+        ) from None
+
+
+def as_documents(table: pa.Table) -> list[Document]:
+    added = set(table.column_names).difference(DATA.names, [_NOTES.name])
     documents = []
     for row in table.to_pylist():
         content = Content(row.pop("text"), tuple(Span(**span) for span in row.pop("spans")))
+        row["columns"] = {name: row.pop(name) for name in added}
         documents.append(Document(body=Text(content), notes=dict(row.pop("notes", ())), **row))
     return documents
 
@@ -115,8 +185,3 @@ def parquet_file(path: str) -> Iterator[pq.ParquetFile]:
 def read_table(path: str, columns: list[str] | None = None) -> pa.Table:
     with parquet_file(path) as parquet:
         return parquet.read(columns, use_threads=False)
-
-
-def read_documents(path: str, batch_size: int = 128) -> Iterator[list[Document]]:
-    with parquet_file(path) as parquet:
-        yield from map(as_documents, parquet.iter_batches(batch_size, use_threads=False))

@@ -60,11 +60,11 @@ def index_parts(job: Job) -> None:
 
 
 def index_path(job: Job) -> str:
-    return f"{job.dedup_folder}/parts.json"
+    return f"{job.folder('judge')}/parts.json"
 
 
 def extract_totals_path(job: Job) -> str:
-    return f"{job.dedup_folder}/extract.json"
+    return f"{job.folder('judge')}/extract.json"
 
 
 def _earlier_keys(job: Job) -> Iterator[dict[str, Any]]:
@@ -76,7 +76,7 @@ def _earlier_keys(job: Job) -> Iterator[dict[str, Any]]:
 
 
 def corpus_of(job: Job) -> Corpus:
-    return _load(job.extract_folder, index_path(job))
+    return _load(job.folder("extract"), index_path(job))
 
 
 @lru_cache(maxsize=1)

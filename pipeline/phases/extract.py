@@ -13,7 +13,7 @@ from pipeline.engine.poison import guarded
 from pipeline.inputs.files import FileSlice, plan_units, records_of
 from pipeline.inputs.record import Html, Record, parse_date, too_large
 from pipeline.output.report.sample import Sample, is_sampled
-from pipeline.output.tables import PART, data_table, write_table
+from pipeline.output.tables import data_table, part_schema, write_table
 from pipeline.phases.recorder import Recorder
 from pipeline.recipe import Recipe
 from transforms.document import Document, Text
@@ -46,21 +46,25 @@ def units(job: Job) -> Iterator[Unit]:
     part_bytes = min(max(job.input_bytes // 64, PART_BYTES[0]), PART_BYTES[1])
     planned = list(plan_units(job.inputs()))
     for number, pieces in enumerate(planned):
-        stem = f"{job.extract_folder}/{fingerprint(pieces, part_bytes)}"
+        stem = f"{job.folder('extract')}/{fingerprint(pieces, part_bytes)}"
         yield Unit(stem, pieces, part_bytes, is_sampled(number, len(planned)))
 
 
 def plan(job: Job) -> Iterator[Message]:
-    done = set(storage.walk(job.extract_folder))
+    done = set(storage.walk(job.folder("extract")))
     return ((number, unit) for number, unit in enumerate(units(job)) if unit.marker not in done)
+
+
+def is_finished(job: Job) -> bool:
+    return not any(plan(job))
 
 
 def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
     [unit] = messages
-    pii = job.recipe.pii
-    recorder = Recorder(Sample() if unit.is_sampled else None, pii.scrub if pii.enabled else None)
+    editors, schema = job.recipe.editors(), part_schema(job.recipe.columns("extract"))
+    recorder = Recorder(Sample() if unit.is_sampled else None, editors.values())
     parts: list[dict[str, object]] = []
-    tables: list[pa.Table] = [data_table([], PART)]
+    tables: list[pa.Table] = [data_table([], schema)]
 
     def write_part() -> None:
         with recorder.counters.timing("write"):
@@ -76,8 +80,10 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
         if size >= unit.part_bytes or rows + len(recorder.ledger) >= PART_ROWS:
             write_part()
             size = rows = 0
-        documents = recorder.filter(job.recipe.early_filters(), documents)
-        tables.append(data_table(documents, PART))
+        for name, editor in editors.items():
+            documents = recorder.run(name, editor, editor.edit_batch, documents)
+        documents = recorder.filter(job.recipe.filters("extract"), documents)
+        tables.append(data_table(documents, schema))
         size, rows = size + tables[-1].nbytes, rows + len(documents)
     write_part()
     storage.write_json(unit.marker, {"parts": parts, **recorder.results()})

@@ -15,7 +15,7 @@ from pipeline.output.card import card
 from pipeline.output.manifest import TABLE_FOLDERS, build_manifest, ranked
 from pipeline.output.report.render import Result, summary_path, write_report
 from pipeline.output.report.sample import SAMPLED_UNITS, TOP, Sample
-from pipeline.phases import dedup, refine
+from pipeline.phases import dedup, judge, write
 from pipeline.phases.corpus import extract_totals_path
 from pipeline.phases.shards import shards, staged
 
@@ -27,18 +27,18 @@ def passes(job: Job) -> list[Pass]:
 def publish(job: Job) -> list[Message]:
     counters, sample = Counters(), Sample()
     paths = sorted(shard.path for shard in shards(job, sample))
-    extracted = storage.read_json(extract_totals_path(job))
-    counters.merge(extracted["counters"])
-    sample.merge(extracted["sample"])
+    for marker in storage.read_all_json([extract_totals_path(job), *judge.markers(job)]):
+        counters.merge(marker["counters"])
+        sample.merge(marker.get("sample"))
     entries: list[dict[str, Any]] = []
     markers = chain(
-        dedup.markers(job), refine.markers(job), (f"{staged(job, p)}.json" for p in paths)
+        dedup.markers(job), write.markers(job), (f"{staged(job, p)}.json" for p in paths)
     )
     for marker in storage.read_all_json(markers):
         counters.merge(marker["counters"])
         entries += [marker["entry"]] if "entry" in marker else []
     manifest = build_manifest(job, counters.counts, entries)
-    summary = _summary(counters.counts, sample, len(refine.markers(job)))
+    summary = _summary(counters.counts, sample, len(write.markers(job)))
 
     storage.remove(manifest_path(job.out))
     _replace_tables(job, paths)

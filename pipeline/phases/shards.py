@@ -1,4 +1,4 @@
-"""Phase three, second pass: packs the refined row groups into shards of the target size."""
+"""Phase four, second pass: packs the parts' row groups into shards of the target size."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job, Message, Pass, sha256
 from pipeline.output.report.sample import TOP, Sample, site_counts
 from pipeline.output.tables import REMOVED, parquet_file, parquet_writer
-from pipeline.phases import refine
+from pipeline.phases import write
 
 ZSTD_LEVEL = 3
 MAX_SOURCES = 2000
@@ -38,7 +38,7 @@ def passes(job: Job) -> list[Pass]:
 
 def staged(job: Job, path: str = "") -> str:
     """Where a shard waits until all are ready."""
-    return f"{job.refine_folder}/shards/{path}".rstrip("/")
+    return f"{job.folder('write')}/shards/{path}".rstrip("/")
 
 
 def shards(job: Job, sample: Sample) -> Iterator[Shard]:
@@ -52,7 +52,7 @@ def shards(job: Job, sample: Sample) -> Iterator[Shard]:
         sizes[folder] = 0
         return Shard(f"{folder}/part-{counts[folder] - 1:05d}.parquet", sources.pop(folder))
 
-    for part, marker in enumerate(storage.read_all_json(refine.markers(job))):
+    for part, marker in enumerate(storage.read_all_json(write.markers(job))):
         sample.merge(marker.get("sample"))
         for group in marker["groups"]:
             folder = group["folder"]
@@ -100,10 +100,10 @@ def _row_groups(job: Job, shard: Shard) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     size = 0
     for (part, file), sources in groupby(shard.sources, key=lambda source: source[:2]):
-        with parquet_file(f"{refine.stem(job, part)}-{file}.parquet") as parquet:
+        with parquet_file(f"{write.stem(job, part)}-{file}.parquet") as parquet:
             for source in sources:
                 held.append(parquet.read_row_group(source.row_group, use_threads=False))
-                if (size := size + held[-1].nbytes) >= refine.ROW_GROUP_BYTES:
+                if (size := size + held[-1].nbytes) >= write.ROW_GROUP_BYTES:
                     yield pa.concat_tables(held).combine_chunks()
                     held, size = [], 0
     if held:

@@ -18,12 +18,15 @@ minhash:
   bands: 14
   rows: 8
   min_similarity: 0 # one equal band is enough
+  min_own_words: null
 line_dedup:
   enabled: false
 repetition:
+  as_published: true
   max_line_coverage: 1 # cuts no line
   max_duplicate_line_chars: 0.01
 heuristics:
+  max_words: 100000
   max_keyword_share: 1
   min_sentence_lines: 0.12
   max_short_lines: 0.67

@@ -5,7 +5,10 @@ blocklist:
   lists: https://dsi.ut-capitole.fr/blacklists/download/blacklists.tar.gz
 language:
   model: https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin
+repetition:
+  as_published: true
 line_dedup:
+  cut: all
   max_count: 6
   bucket_documents: 30000000
 quality:

@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from transforms.corpus.exchange import VERDICTS, Partition, common_keys
+from transforms.corpus.exchange import VERDICTS, Keys, Partition, common_keys
 from transforms.document import Document, Text
 from transforms.plain_text import plain_content
 
@@ -28,13 +28,14 @@ def run_steps(steps, keys, partitions):
         inboxes = defaultdict(list)
         for chunk in reversed(chunks):  # no step may count on the order of arrival
             inboxes[chunk.to].append(chunk)
-        return [Partition(i, edges[:-1], partial(load, i), inboxes[i]) for i in range(partitions)]
+        return [
+            Partition(i, edges[:-1], Keys(partial(load, i), keys[:0].select), inboxes[i])
+            for i in range(partitions)
+        ]
 
     current = deliver([])
     for step in steps:
-        for partition in current:
-            step(partition)
-        current = deliver([chunk for partition in current for chunk in partition.outbox])
+        current = deliver([chunk for partition in current for chunk in partition.run(step)])
     return current
 
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import datasketch
 import pytest
 
-from transforms.minhash import MinHash, permutations, shingles, signature
+from transforms.minhash import MinHash
+from transforms.text.shingles import permutations, shingles, signature
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 SCRIPTS = {

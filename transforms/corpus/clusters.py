@@ -72,7 +72,6 @@ def rename_targets(partition: Partition) -> None:
     edges, names = partition.received("edges"), partition.received("names")
     sources = _renamed(column(edges, "source"), column(names, "old"), column(names, "new"))
     _send_edges(partition, sources, column(edges, "target"))
-    partition.keep("members", partition.received("members"))
 
 
 def gather(partition: Partition) -> None:
@@ -80,14 +79,12 @@ def gather(partition: Partition) -> None:
     partition.send(
         "edges", edges.filter(pa.array(column(edges, "source") < column(edges, "target"))), 0
     )
-    partition.keep("members", partition.received("members"))
 
 
 def solve(partition: Partition) -> None:
     edges = partition.received("edges")
     old, new = components(column(edges, "source"), column(edges, "target"))
     partition.send("names", pa.table({"old": old, "new": new}), partition.home(old))
-    partition.keep("members", partition.received("members"))
 
 
 def settle(partition: Partition) -> None:

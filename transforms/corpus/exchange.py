@@ -2,12 +2,12 @@
 
 The corpus is dealt out to partitions. Each is home to some documents and owns a range of hashes.
 A stage is a fixed list of steps. Every partition runs each step once, and the tables that it sends
-are what the partitions receive in the next step. Only keys travel, never text.
+wait at their partitions until a later step receives them. Only keys travel, never text.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,12 +25,17 @@ A document that an earlier corpus holds has a negative one."""
 Load = Callable[[list[str]], pa.Table]
 
 
-class Earlier(NamedTuple):
-    """A partition's share of the keys of earlier corpora."""
+class Keys(NamedTuple):
+    """Where a partition finds its keys."""
 
-    held: Load
-    rejected: Load
-    """`digest` and `length` of what they removed under the same recipe."""
+    left: Load
+    """Of the documents that no earlier stage removed, by `ref`."""
+    judged_out: Load
+    """Of those that a filter removed, for a stage that `counts_removed`."""
+    held: Load | None = None
+    """Its share of what earlier corpora hold. A key that they lack is null."""
+    rejected: Load | None = None
+    """Its share of what their neighbours cost a place in those, under the same recipe."""
 
 
 class Chunk(NamedTuple):
@@ -40,40 +45,44 @@ class Chunk(NamedTuple):
 
 
 class Partition:
-    def __init__(
-        self,
-        index: int,
-        first_refs: Refs,
-        load: Load,
-        inbox: Iterable[Chunk],
-        earlier: Earlier | None = None,
-    ) -> None:
+    def __init__(self, index: int, first_refs: Refs, keys: Keys, inbox: Iterable[Chunk]) -> None:
         self.index = index
         self.count = len(first_refs)
-        self.outbox: list[Chunk] = []
-        self.earlier = earlier
+        self.keys = keys
         self._first_refs = first_refs
-        self._load = load
+        self._outbox: list[Chunk] = []
         self._inbox: dict[str, list[pa.Table]] = defaultdict(list)
         for chunk in inbox:
             self._inbox[chunk.channel].append(pa.ipc.open_stream(chunk.data).read_all())
 
+    def run(self, step: "Step") -> list[Chunk]:
+        """What the step sent, and what it left for a later one."""
+        step(self)
+        for channel in list(self._inbox):
+            self.keep(channel, self.received(channel))
+        return self._outbox
+
     def documents(self, *columns: str) -> pa.Table:
         """`ref` and other keys of the documents here that no earlier stage removed, by `ref`."""
-        return self._load(["ref", *columns])
+        return self.keys.left(["ref", *columns])
 
     def with_held(self, *columns: str) -> pa.Table:
         """`documents`, after this partition's share of those that earlier corpora hold."""
         own = self.documents(*columns)
-        if not self.earlier:
+        if not self.keys.held:
             return own
-        held = self.earlier.held(list(columns))
+        held = self.keys.held(list(columns))
         refs = -1 - self.index - self.count * np.arange(len(held))[::-1]
         return pa.concat_tables([held.add_column(0, "ref", pa.array(refs)).cast(own.schema), own])
 
     def received(self, channel: str) -> pa.Table:
-        """The rows sent here on a channel in the step before, in no particular order."""
+        """The rows sent here on a channel in earlier steps, in no particular order."""
         return pa.concat_tables(self._inbox.pop(channel)).combine_chunks()
+
+    def look_up(self, refs: Refs, *columns: str) -> pa.Table:
+        """The rows of `with_held` for some documents that are at home here."""
+        documents = self.with_held(*columns)
+        return documents.take(np.searchsorted(column(documents, "ref"), refs))
 
     def send(self, channel: str, table: pa.Table, to: NDArray[np.integer] | int) -> None:
         """Sends each row to its partition.
@@ -88,10 +97,10 @@ class Partition:
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, table.schema) as writer:
                 writer.write_table(table.take(order[bounds[partition] : bounds[partition + 1]]))
-            self.outbox.append(Chunk(partition, channel, sink.getvalue().to_pybytes()))
+            self._outbox.append(Chunk(partition, channel, sink.getvalue().to_pybytes()))
 
     def keep(self, channel: str, table: pa.Table) -> None:
-        """Holds a table for this partition's next step."""
+        """Holds a table for a later step of this partition."""
         self.send(channel, table, self.index)
 
     def broadcast(self, channel: str, table: pa.Table) -> None:
@@ -109,14 +118,31 @@ class Partition:
 Step = Callable[[Partition], None]
 
 VERDICTS = "verdicts"
-"""The channel on which a stage's last step sends rows to the home of their `ref`. A row whose
-`removed` is true takes its document out of the later stages."""
+"""The channel on which a stage's last step sends rows to the home of their `ref`.
+
+A row whose `removed` is true takes its document out of the later stages. In a stage that
+`replaces`, `winner` and `winner_ref` name the document in whose favour it goes."""
 
 
 class CorpusStage(Stage):
+    """A stage that sees the keys of all documents that passed the filters."""
+
+    replaces: ClassVar[bool] = False
+    """Whether it removes copies. Such stages run after the others, whose removals are final."""
+    follows_dedup: ClassVar[bool] = False
+    """Whether it runs after those all the same, since copies would skew what it does."""
+    counts_removed: ClassVar[bool] = False
+    """Whether it also needs the keys of the documents that a filter removed."""
+    lasting_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that a corpus stores, so that this stage can compare a later crawl with it."""
+
     def needs_corpus(self) -> bool:
         """False where the settings let this stage do without the dedup phase."""
         return True
+
+    def key_settings(self) -> dict[str, Any]:
+        """The settings that an earlier corpus must share for its `lasting_keys` to serve."""
+        return {}
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         """The columns that the steps need besides `common_keys`, with a row for each document."""
@@ -137,6 +163,10 @@ BEST_FIRST = {
     "id": "ascending",
 }
 """Which of several duplicates survives. Documents without a date come last."""
+
+
+SAME_PAGE = ["digest", "length"]
+"""The common keys that are equal only for the very same URL and text."""
 
 
 def common_keys(documents: Sequence[Document]) -> dict[str, pa.Array]:
@@ -166,19 +196,36 @@ def distinct(table: pa.Table) -> pa.Table:
     return table.group_by(table.column_names, use_threads=False).aggregate([])
 
 
-def elect(table: pa.Table, *keys: str, newer_beats_held: bool = False) -> pa.Table:
-    """Verdicts for every group of several rows with the same keys: the best stays, the rest go."""
-    order = [(key, "ascending") for key in keys]
-    order += [("date", "descending")] * newer_beats_held
+def best_first(table: pa.Table, *keys: str | tuple[str, str]) -> pa.Table:
+    """Sorted by `keys`, and then with what earlier corpora hold before the best of the rest."""
+    order = [(key, "ascending") if isinstance(key, str) else key for key in keys]
     table = table.append_column("is_held", pa.array(column(table, "ref") < 0))
-    table = table.sort_by([*order, ("is_held", "descending"), *BEST_FIRST.items()])
-    best = leaders(*(column(table, key) for key in keys))
-    sizes = np.bincount(best)[best]
+    order += [("is_held", "descending"), *BEST_FIRST.items(), ("ref", "ascending")]
+    return table.sort_by(order).drop_columns("is_held")
+
+
+def replacements(table: pa.Table, winners: NDArray[np.intp]) -> pa.Table:
+    """A verdict for each row, given the row that stands for it."""
     verdicts = {
         "ref": table["ref"],
-        "removed": best != np.arange(len(table)),
-        "winner": table["id"].take(best),
-        "winner_is_held": table["is_held"].take(best),
-        "size": sizes,
+        "removed": winners != np.arange(len(table)),
+        "winner": table["id"].take(winners),
+        "winner_ref": table["ref"].take(winners),
     }
-    return pa.table(verdicts).filter(pa.array((sizes > 1) & (column(table, "ref") >= 0)))
+    return pa.table(verdicts)
+
+
+def flattened(table: pa.Table, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The items of a column of lists, and the row of each."""
+    lists = table[name].combine_chunks()
+    lengths = lists.value_lengths().fill_null(0).to_numpy()
+    return lists.flatten().to_numpy(), np.repeat(np.arange(len(table)), lengths)
+
+
+def list_array(lists: Sequence[NDArray[Any]], dtype: type[np.generic]) -> pa.Array:
+    values = np.concatenate([np.empty(0, dtype), *lists], dtype=dtype, casting="unsafe")
+    return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, lists)]), values)
+
+
+def where(table: pa.Table, chosen: NDArray[np.bool_]) -> pa.Table:
+    return table.filter(pa.array(chosen))

@@ -13,7 +13,7 @@ from classifiers.files import local_path
 from classifiers.languages import language_code
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
-from transforms.text.words import Words, split_words
+from transforms.text.words import DIGIT, Words, split_words
 
 DATA = Path(__file__).with_name("data")
 EVERY_LANGUAGE = "any"
@@ -40,6 +40,15 @@ class Phrases:
             table[(first + 3 * sum(rest[:1])) & int(_TABLE_MASK)] = True
 
     def hits(self, words: Words) -> Hits:
+        found = self._found(words)
+        return Hits(len(found), len(set(found)))
+
+    def cover(self, words: Words) -> bool:
+        """Whether there are phrases of the list, and but for numbers nothing else."""
+        words = words[words.kinds != DIGIT]
+        return 0 < len(words) == sum(map(len, self._found(words)))
+
+    def _found(self, words: Words) -> list[tuple[int, ...]]:
         hashes = words.hashes
         may_match = self._may_be_word[(hashes & _TABLE_MASK).view(np.int64)]
         pairs = (hashes[:-1] + np.uint64(3) * hashes[1:]) & _TABLE_MASK
@@ -51,7 +60,7 @@ class Phrases:
             if phrase and start >= end:
                 found.append(phrase)
                 end = start + len(phrase)
-        return Hits(len(found), len(set(found)))
+        return found
 
 
 def _hashed(entries: Iterable[str]) -> set[tuple[int, ...]]:

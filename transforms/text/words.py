@@ -18,6 +18,7 @@ from transforms.text.splitting import split
 # Kinds of character. A word has the union of its characters' kinds.
 LETTER, DIGIT, IDEOGRAPH, UNSPACED = 1, 2, 4, 8
 
+SENTENCE_ENDS = tuple(".!?\"'”’。！？؟۔।॥።։។။")
 LATIN_END = "\u0250"
 _LAST_CHARACTER = 0x323B0  # Unicode has no letter above
 _IDEOGRAPHS = [(0x3040, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00), (0xFF66, 0xFFA0)]

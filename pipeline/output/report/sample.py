@@ -1,7 +1,7 @@
 """Histograms, examples and top lists. They merge, and their size does not follow the corpus."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
@@ -64,11 +64,10 @@ class Sample:
         rank = [float(distance or 0), hash_text(row["id"])]
         self._add(f"removed {row['stage']}.{row['reason']}", [item | {"rank": rank}])
 
-    def add_kept(self, documents: Iterable[Document]) -> None:
+    def add_kept(self, documents: Sequence[Document]) -> None:
+        """Only documents that are in the corpus, since the report shows their text."""
         for d in documents:
             self._kept[d.id, d.offset] = _example(d.id, d.url, d.language, d.text)
-
-    def add_clusters(self, documents: Iterable[Document]) -> None:
         items = [
             _example(d.id, d.url, d.language, d.text)
             | {"size": d.cluster_size, "rank": [-d.cluster_size, hash_text(d.id)]}

@@ -1,0 +1,105 @@
+"""Phase two: every filter that needs the page alone, and then the keys of what passed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlmill import storage
+from pipeline.engine.counters import Counters
+from pipeline.engine.job import Job, Message, Pass
+from pipeline.output.report.sample import Sample, is_sampled
+from pipeline.output.tables import as_documents, data_table, part_schema, read_table, write_table
+from pipeline.phases.corpus import corpus_of, index_parts, index_path
+from pipeline.phases.extract import BATCH_DOCUMENTS
+from pipeline.phases.recorder import Recorder, is_flagged
+from transforms.corpus.exchange import CorpusStage, common_keys
+from transforms.document import Document
+
+
+def passes(job: Job) -> list[Pass]:
+    return [Pass("judge", partial(plan, job), [partial(judge_part, job)])]
+
+
+def stem(job: Job, part: int) -> str:
+    return f"{job.folder('judge')}/parts/{part:06d}"
+
+
+def markers(job: Job) -> list[str]:
+    return [f"{stem(job, part)}.json" for part in range(len(corpus_of(job).stems))]
+
+
+def is_finished(job: Job) -> bool:
+    done = set(storage.walk(job.folder("judge")))
+    return index_path(job) in done and done.issuperset(markers(job))
+
+
+def plan(job: Job) -> list[Message]:
+    index_parts(job)
+    done = set(storage.walk(job.folder("judge")))
+    return [(part, None) for part, marker in enumerate(markers(job)) if marker not in done]
+
+
+def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:
+    """It stores a document's text again only if a filter changed it."""
+    corpus, recipe = corpus_of(job), job.recipe
+    sample = Sample() if is_sampled(part, len(corpus.stems)) else None
+    recorder = Recorder(sample, annotates=recipe.output.annotate)
+    schema, stages = part_schema(recipe.columns()), recipe.corpus_stages()
+    counting = {name: stage for name, stage in stages.items() if stage.counts_removed}
+    tables: dict[str, list[pa.Table]] = {"": [], "-keys": [], "-judged-out": []}
+
+    def add(refs: dict[int, int], batch: list[Document], kept: list[Document]) -> None:
+        passed = [document for document in kept if not is_flagged(document)]
+        is_passed = set(map(id, passed))
+        failed = [document for document in batch if id(document) not in is_passed]
+        for name, documents, table in (
+            ("", kept, data_table(kept, schema, unless_among=bodies)),
+            ("-keys", passed, _keys(stages, passed, recorder.counters)),
+            ("-judged-out", failed, _keys(counting, failed, recorder.counters)),
+        ):
+            own = pa.array([refs[id(document)] for document in documents], pa.int64())
+            tables[name].append(table.append_column("ref", own))
+
+    first = int(corpus.part_refs[part])
+    for batch in _batches(read_table(f"{corpus.stems[part]}.parquet")):
+        refs = {id(document): first + row for row, document in enumerate(batch)}
+        bodies = {document.body for document in batch}
+        add(refs, batch, recorder.filter(recipe.filters("judge"), batch))
+        first += len(batch)
+    with recorder.counters.timing("write"):
+        for name, own in tables.items():
+            write_table(f"{stem(job, part)}{name}.parquet", pa.concat_tables(own))
+        write_table(f"{stem(job, part)}-removed.parquet", recorder.take_ledger())
+        write_table(f"{stem(job, part)}-trace.parquet", recorder.take_trace())
+    storage.write_json(f"{stem(job, part)}.json", recorder.results())
+    return []
+
+
+def judged(job: Job, part: int) -> Iterator[tuple[list[int], list[Document]]]:
+    """Batches of the documents that the filters kept, as they left them, with their refs."""
+    corpus, table = corpus_of(job), read_table(f"{stem(job, part)}.parquet")
+    refs = table["ref"].to_numpy()
+    extracted = read_table(f"{corpus.stems[part]}.parquet", ["text"])["text"]
+    texts = pc.coalesce(table["text"], extracted.take(refs - corpus.part_refs[part]))
+    table = table.drop_columns(["ref", "text"]).append_column("text", texts)
+    starts = np.arange(BATCH_DOCUMENTS, len(refs), BATCH_DOCUMENTS)
+    return zip((own.tolist() for own in np.split(refs, starts)), _batches(table), strict=True)
+
+
+def _batches(table: pa.Table) -> Iterator[list[Document]]:
+    """At least one, so that an empty part still gives tables with the right columns."""
+    for start in range(0, max(len(table), 1), BATCH_DOCUMENTS):
+        yield as_documents(table.slice(start, BATCH_DOCUMENTS))
+
+
+def _keys(
+    stages: Mapping[str, CorpusStage], documents: Sequence[Document], counters: Counters
+) -> pa.Table:
+    columns = common_keys(documents)
+    for name, stage in stages.items():
+        with counters.timing(name):
+            columns |= stage.keys(documents)
+    return pa.table(columns)
