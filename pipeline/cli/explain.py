@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -119,8 +120,8 @@ def _matching(file: str, column: str, values: list[str]) -> list[Row]:
         names = [name for name in parquet.schema_arrow.names if name not in ("text", "spans")]
         if not values or column not in names:
             return []
-        numbers = pc.indices_nonzero(pc.is_in(parquet.read([column])[column], pa.array(values)))
+        numbers = np.flatnonzero(pc.is_in(parquet.read([column])[column], pa.array(values)))
         if not len(numbers):
             return []
-        rows = parquet.read(names).take(numbers).append_column("row", numbers).to_pylist()
+        rows = parquet.read(names).take(numbers).append_column("row", [numbers]).to_pylist()
     return [row | {"file": file} for row in rows]

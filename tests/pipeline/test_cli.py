@@ -98,7 +98,7 @@ def test_verify(crawlmill, sample_corpus, tmp_path):
 def test_report_compares_two_outputs(crawlmill, sample_crawl, sample_corpus, tmp_path):
     options = ["--reuse", sample_corpus, "--set", "minhash.enabled=false"]
     _, _, err = crawlmill("curate", sample_crawl, "--out", tmp_path, *options)
-    assert "Reusing the finished extract work" in err
+    assert "Reusing the finished work of: extract\n" in err
     assert crawlmill("report", tmp_path, "--compare", sample_corpus)[0] == 0
     page = (tmp_path / "report.html").read_text()
     assert "<td>minhash.enabled</td><td>False</td><td>True</td>" in page

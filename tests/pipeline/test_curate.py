@@ -77,8 +77,8 @@ def test_workers_and_file_order_change_nothing(sample_crawl, sample_corpus, rows
         assert without_source(ours) == without_source(theirs)
 
 
-def test_many_parts_nodes_and_shards(tmp_path, write_jsonl, rows_of):
-    """Large enough for slices, several nodes, and duplicates that lie far apart."""
+def test_many_parts_partitions_and_shards(tmp_path, write_jsonl, rows_of):
+    """Large enough for slices, several partitions, and duplicates that lie far apart."""
     rng = random.Random(0)
     words = [
         "the",
@@ -145,7 +145,7 @@ def test_a_new_recipe_redoes_only_its_phases(
     before, original = modified(extracted), modified(sample_corpus)
     curate([sample_crawl], tmp_path / "again", recipe, talking)
     curate([sample_crawl], tmp_path / "second", recipe, talking, reuse=sample_corpus)
-    assert capsys.readouterr().err.count("Reusing the finished extract and dedup work") == 2
+    assert capsys.readouterr().err.count("Reusing the finished work of: extract\n") == 2
     assert (modified(extracted), modified(sample_corpus)) == (before, original)
     for out in ("again", "second"):
         for table in ("data", "removed"):

@@ -57,12 +57,15 @@ def test_only_new_pages_stay(tmp_path, write_jsonl, rows_of):
     ]
     crawl = write_jsonl(tmp_path / "new.jsonl", new)
     curate([crawl], tmp_path / "new", DEDUP, against=[tmp_path / "old"])
-    assert [row["id"] for row in rows_of(tmp_path / "new")] == ["0 2025-07-01", "fresh 2025-07-01"]
+    assert [row["id"] for row in rows_of(tmp_path / "new")] == [
+        "0 2025-07-01",
+        "2 2025-06-01",
+        "fresh 2025-07-01",
+    ]
     removed = rows_of(tmp_path / "new", "removed")
     assert {row["reason"] for row in removed} == {"in_earlier_corpus"}
     assert [(row["stage"], row["duplicate_of"].split()[0]) for row in removed] == [
         ("url_dedup", "1"),
-        ("url_dedup", "2"),
         ("minhash", "3"),
         ("minhash", "2400"),
     ]

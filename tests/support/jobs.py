@@ -49,7 +49,7 @@ def rows(out: str | Path) -> dict[str, list[dict[str, Any]]]:
 
 
 def committed(out: str | Path) -> dict[str, storage.File]:
-    """The markers of the extract and refine units. A unit that is done again gets a new version."""
+    """The markers of the extract and write units. A unit that is done again gets a new version."""
     paths = [
         path
         for path in storage.walk(f"{out}/work")

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from crawlmill.errors import UserError
 from transforms.blocklist import Blocklist
-from transforms.pii import DENSE
+from transforms.pii import DENSE, ITEMS
 
 ADULT = "Free porn videos with busty milf babes, xxx hardcore sex and blowjobs. " * 3
 CLEAN = "The river floods the meadow each spring, and the farmers move their sheep uphill. " * 3
@@ -98,8 +98,8 @@ def test_domains_in_the_recipe():
         Blocklist(domains=["two words"])
 
 
-@pytest.mark.parametrize("nodes", [1, 4])
-def test_sites_go_as_a_whole(make_document, run_corpus_stage, nodes):
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_sites_go_as_a_whole(make_document, run_corpus_stage, partitions):
     def pages(url, text, count, **fields):
         urls = (url.format(n) for n in range(count))
         return [make_document(text, url, url=url, **fields) for url in urls]
@@ -107,8 +107,9 @@ def test_sites_go_as_a_whole(make_document, run_corpus_stage, nodes):
     documents = [
         *pages("http://v{}.tube.co.uk/", ADULT, 5),
         *pages("http://www.tube.co.uk/about", CLEAN, 1),
-        *pages("http://people.org/{}", CLEAN, 4, notes={DENSE: 1}),
-        *pages("http://people.org/faq", CLEAN, 1),
+        *pages("http://people.org/{}", CLEAN, 4, notes={DENSE: 1, ITEMS: 9}),
+        *pages("http://people.org/ann", CLEAN, 1, notes={ITEMS: 2}),
+        *pages("http://people.org/lecture", CLEAN, 1, notes={ITEMS: 1}),
         *pages("http://news.org/a{}", ADULT, 2),
         *pages("http://news.org/b{}", CLEAN, 4),
         *pages("http://recrawled.org/one", ADULT, 9),
@@ -121,7 +122,7 @@ def test_sites_go_as_a_whole(make_document, run_corpus_stage, nodes):
     for platform in ("blogspot.com", "wordpress.com"):
         documents += pages(f"http://hot.{platform}/{{}}", ADULT, 6)
         documents += pages(f"http://birds.{platform}/", CLEAN, 1)
-    removals = run_corpus_stage(Blocklist(allow="allowed.org"), documents, nodes)
+    removals = run_corpus_stage(Blocklist(allow="allowed.org"), documents, partitions)
     assert {(id.split("/")[2].lstrip("v01234"), r.reason) for id, r in removals.items()} == {
         (".tube.co.uk", "adult_site"),
         ("www.tube.co.uk", "adult_site"),
@@ -130,3 +131,9 @@ def test_sites_go_as_a_whole(make_document, run_corpus_stage, nodes):
         ("hot.wordpress.com", "adult_site"),
     }
     assert len(removals) == 6 + 5 + 6 + 6
+
+
+def test_naming_domains_leaves_the_adult_ones_blocked():
+    stage = Blocklist(domains="spam.org", allow="art.xxx")
+    urls = ("http://spam.org/", "http://a.xxx/", "http://art.xxx/")
+    assert [bool(stage.screen(url)) for url in urls] == [True, True, False]

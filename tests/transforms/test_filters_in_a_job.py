@@ -7,8 +7,6 @@ import pytest
 
 from benchmarks.filters import inspected_figures, math_and_code_figures
 from pipeline.curate import curate
-from pipeline.engine.job import Job
-from pipeline.inputs.files import find_inputs
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
 
@@ -43,21 +41,16 @@ def test_no_file_of_the_output_holds_personal_data(tmp_path):
         assert [secret for secret in SECRETS if secret in str(content)] == [], path
 
 
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("quality.min_score=1", "quality.min_score=2"),
-        ("quality.keep_top=10%", "quality.keep_top=30%"),
-        ("token_kl.max_divergence=2", "token_kl.max_divergence=3"),
-        ("dirty_words.max_share=0.1", "dirty_words.max_share=0.2"),
-    ],
-)
-def test_a_new_threshold_redoes_the_refine_phase_alone(tmp_path, one, other):
-    (source := tmp_path / "input.jsonl").write_text('{"text": "a"}')
-    inputs = find_inputs([str(source)])
-    a, b = (Job.create(inputs, "out", load_recipe(settings=[x])) for x in (one, other))
-    assert a.dedup_key == b.dedup_key
-    assert a.refine_key != b.refine_key
+def test_no_excerpt_shows_a_page_that_was_dense_with_personal_data(tmp_path, write_jsonl):
+    def directory(n):
+        people = (f"Zebedee Quill{n}{k}, clerk of works: q{n}{k}@gmail.com" for k in range(9))
+        return {"url": f"http://uni.example/staff/{n}", "text": "\n".join(people)}
+
+    rows = [*map(directory, range(5)), {"url": "http://uni.example/bridge", "text": STORY}]
+    counts = curate([write_jsonl(tmp_path / "in.jsonl", rows)], tmp_path / "out")["counts"]
+    assert (counts["kept"], counts["stages"]["pii"]) == (1, {"dense_with_pii": 5})
+    for name in ("report.html", "summary.json"):
+        assert "Zebedee" not in (tmp_path / "out" / name).read_text()
 
 
 @pytest.mark.parametrize("name", ["default", "llama3", "fineweb"])

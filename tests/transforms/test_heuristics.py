@@ -93,3 +93,11 @@ def test_no_language_is_lost_to_a_rule_made_for_english(shared_data, make_docume
     }
     assert len(sentences) > 190
     assert lost == {}
+
+
+def test_a_book_stays(make_document):
+    rng = random.Random(0)
+    words = ["the", "of", "and", *("".join(rng.choices("abcdefgh", k=5)) for _ in range(500))]
+    book = make_document(" ".join(rng.choices(words, k=120_000)))
+    assert Heuristics().check(book) is None
+    assert Heuristics(max_words=100_000).check(book).reason == "too_many_words"

@@ -2,6 +2,7 @@ import random
 from datetime import UTC, datetime
 
 import datasketch
+import numpy as np
 import pytest
 
 from transforms.minhash import MinHash
@@ -70,14 +71,70 @@ def test_no_documents(run_corpus_stage):
     assert run_corpus_stage(MinHash(), []) == {}
 
 
-@pytest.mark.parametrize(("nodes", "input_bytes"), [(1, 0), (5, 0), (3, 2**36)])
-def test_the_newest_copy_survives_in_any_order(nodes, input_bytes, make_document, run_corpus_stage):
-    rng = random.Random(nodes)
+@pytest.mark.parametrize(("partitions", "input_bytes"), [(1, 0), (5, 0), (3, 2**36)])
+def test_the_newest_copy_survives_in_any_order(
+    partitions, input_bytes, make_document, run_corpus_stage
+):
+    rng = random.Random(partitions)
     words = SCRIPTS["en"][1][:300]
     documents = [make_document(" ".join([*words, f"copy{n}"]), str(n)) for n in range(500)]
     newest = documents[123]
     newest.date = datetime(2024, 1, 1, tzinfo=UTC)
     rng.shuffle(documents)
-    removals = run_corpus_stage(MinHash(), documents, nodes, input_bytes)
+    removals = run_corpus_stage(MinHash(), documents, partitions, input_bytes)
     assert [r.duplicate_of for r in removals.values()] == ["123"] * 499
     assert newest.cluster_size == 500
+
+
+def paragraphs(rng, count, words=40, language="en"):
+    space, vocabulary = SCRIPTS[language]
+    return [space.join(rng.choices(vocabulary, k=words)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("language", SCRIPTS)
+@pytest.mark.parametrize("partitions", [1, 4])
+def test_articles_in_one_template_stay_once_each(
+    language, partitions, make_document, run_corpus_stage
+):
+    rng = random.Random(0)
+    top, bottom = paragraphs(rng, 20, 40, language), paragraphs(rng, 25, 40, language)
+    articles = [paragraphs(rng, 3, 40, language) for _ in range(10)]
+    pages = {
+        f"{n}{copy}": [*top, *own, *bottom, copy] for n, own in enumerate(articles) for copy in "ab"
+    }
+    pages["empty"] = top + bottom
+    documents = [make_document("\n".join(lines), id, language) for id, lines in pages.items()]
+    removals = run_corpus_stage(MinHash(), documents, partitions)
+    assert sorted(d.id[0] for d in documents if d.id not in removals) == list("0123456789")
+    assert all(r.duplicate_of[0] == id[0] for id, r in removals.items() if id != "empty")
+    assert sum(d.cluster_size for d in documents if d.id not in removals) == 21
+    assert len(run_corpus_stage(MinHash(min_own_words=None), documents)) == 20
+
+
+def test_edits_and_line_breaks_make_no_passage(make_document, run_corpus_stage):
+    rng = random.Random(0)
+    words = rng.choices(SCRIPTS["en"][1], k=900)
+    documents = []
+    for n in range(300):
+        copy, width = [*words], rng.choice([9, 50, 900])
+        for place in rng.sample(range(900), 6):
+            copy[place] = f"edit{n}"
+        lines = (" ".join(copy[start : start + width]) for start in range(0, 900, width))
+        documents.append(make_document("\n".join(lines), str(n)))
+    assert len(run_corpus_stage(MinHash(), documents)) == 299
+
+
+def test_pairs_meet_in_a_bucket_that_a_template_crowds(make_document, run_corpus_stage):
+    rng, vocabulary = random.Random(0), SCRIPTS["en"][1]
+    template, documents = rng.choices(vocabulary, k=350), []
+    for pair in range(1000):
+        shared = template + rng.choices(vocabulary, k=95)
+        for side in "ab":
+            text = " ".join(shared + rng.choices(vocabulary, k=55))
+            documents.append(make_document(text, f"{pair}-{side}"))
+    values = np.array([signature(shingles(d.body, 5), 112) for d in documents])
+    equal = values[::2] == values[1::2]
+    is_due = equal.reshape(-1, 14, 8).all(axis=2).any(axis=1) & (equal.mean(axis=1) >= 0.72)
+    found = {int(id.split("-")[0]) for id in run_corpus_stage(MinHash(), documents)}
+    assert is_due.sum() > 900
+    assert found >= set(np.flatnonzero(is_due))

@@ -175,7 +175,7 @@ def test_code_and_formulas_lose_only_real_keys_and_addresses(make_document):
     )
     text = f"By ann@gmail.com: $a = 415-555-2671$\n{code}\nThen $b^2$."
     document = make_document(text.format(f"connect('81.2.69.142', '{SECRETS['KEY'][1]}')"))
-    Pii().check(document)
+    Pii().edit(document)
     assert [document.text[a:b] for a, b, _ in document.body.spans] == [
         "$a = 415-555-2671$",
         code.format("connect('[IP]', '[KEY]')"),
@@ -266,17 +266,15 @@ def test_plain_names_are_untouched(name):
     assert redact_name(name) == name
 
 
-@pytest.mark.parametrize("nodes", [1, 3])
-def test_removes_a_directory_but_not_an_article(make_document, run_corpus_stage, nodes):
+def test_removes_a_directory_but_not_an_article(make_document):
     people = "\n".join(f"Member {n}, treasurer: member{n}@gmail.com" for n in range(8))
     documents = [
         make_document(people, "directory"),
         make_document(f"{people}\n{'and so the story goes on ' * 50}", "article"),
         make_document("ann@gmail.com " * 20, "one address"),
     ]
-    assert Pii().check_batch(documents) == [None] * 3
-    removals = run_corpus_stage(Pii(), documents, nodes)
-    assert {id: r.reason for id, r in removals.items()} == {"directory": "dense_with_pii"}
+    assert Pii().edit_batch(documents) == [None] * 3
+    assert [r and r.reason for r in Pii().check_batch(documents)] == ["dense_with_pii", None, None]
 
 
 def test_recall_on_labelled_texts(shared_data):

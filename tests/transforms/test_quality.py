@@ -57,21 +57,31 @@ def test_thresholds_by_language(model, make_document):
     assert list(map(bool, stage.check_batch(documents))) == [False, True, False]
 
 
-@pytest.mark.parametrize("nodes", [1, 5])
-def test_keeps_the_top_share_of_each_language(model, make_document, run_corpus_stage, nodes):
+@pytest.mark.parametrize("partitions", [1, 5])
+def test_keeps_the_top_share_of_each_language(model, make_document, run_corpus_stage, partitions):
     rng = random.Random(1)
     stage = Quality(
         model=model, label="__label__hq", languages="en,de", keep_top={"en": "10%", "default": 0.5}
     )
-    documents = [make_document(mixed(rng, 0.5), language=x) for x in ["en", "de", "fr"] * 200]
-    run_corpus_stage(stage, documents, nodes)
-    removals = stage.check_batch(documents)
+    languages = enumerate(["en", "de", "fr"] * 200)
+    documents = [make_document(mixed(rng, 0.5), str(n), code) for n, code in languages]
+    assert not any(stage.check_batch(documents))
+    found = run_corpus_stage(stage, documents, partitions)
+    removals = [found.get(document.id) for document in documents]
     for start, wanted in enumerate([20, 100]):
         pairs = list(zip(documents[start::3], removals[start::3], strict=True))
         kept = [d.quality_score for d, removal in pairs if not removal]
         assert wanted <= len(kept) <= wanted + 3
         assert min(kept) > max(d.quality_score for d, removal in pairs if removal)
-    assert not any(removals[2::3])
+    assert {removal.reason for removal in removals[2::3]} == {"not_scored"}
+
+
+def test_the_top_share_holds_for_code_and_math_too(model, make_document, run_corpus_stage):
+    rng, stage = random.Random(1), Quality(model=model, label="__label__hq", keep_top="10%")
+    domains = enumerate(["general", "code", "math"] * 100)
+    documents = [make_document(mixed(rng, 0.5), str(n), domain=domain) for n, domain in domains]
+    stage.check_batch(documents)
+    assert 30 <= len(documents) - len(run_corpus_stage(stage, documents)) <= 33
 
 
 def test_mistakes_are_named_before_the_job(model):

@@ -1,9 +1,15 @@
+import json
+import lzma
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from transforms.document import Document, Text
+from transforms.extract import Extract
 from transforms.repetition import Repetition
+from transforms.text.content import Content
 
 LOG = "\n".join(
     f"10:0{n} worker {n} could not open the file, so it will try again" for n in range(8)
@@ -15,8 +21,8 @@ def prose(seed, words=80):
     return " ".join("".join(rng.choices("abcdefgh", k=5)) for _ in range(words))
 
 
-def reason(document):
-    removal = Repetition().check(document)
+def reason(document, **settings):
+    removal = Repetition(**settings).check(document)
     return removal and removal.reason
 
 
@@ -35,7 +41,7 @@ def test_leaves_code_and_tables_of_figures(make_document):
 
 
 def test_gophers_rules(make_document):
-    assert reason(make_document(f"{prose(1)}\n" * 2)) == "duplicate_lines"
+    assert reason(make_document(f"{prose(1)}\n" * 2), as_published=True) == "duplicate_lines"
     assert reason(make_document(prose(1, 40).replace(" ", " buy cheap "))) == "top_2gram"
     assert reason(make_document(f"{prose(1)} {prose(1, 25)}")) == "duplicate_5grams"
 
@@ -51,3 +57,36 @@ def test_no_span_is_ever_cut(make_document, parts):
     before = [document.text[a:b] for a, b, _ in document.body.spans]
     Repetition().check(document)
     assert [document.text[a:b] for a, b, _ in document.body.spans] == before
+
+
+@pytest.mark.parametrize("replies", [2, 6])
+def test_a_thread_loses_its_quotations_and_keeps_each_post(make_document, replies):
+    first = f"{prose(0, 40)}\n{prose(9, 30)}"
+    document = make_document(
+        f"{first}\n".join(["", *(f"{prose(n, 20)}\n" for n in range(1, replies + 1))])
+    )
+    assert reason(document) is None
+    assert document.text == "\n".join([first, *(prose(n, 20) for n in range(1, replies + 1))])
+
+
+def test_an_answer_that_many_questions_share_stays(make_document):
+    answer = "Yes, this is part of all of our plans, and you need not ask for it."
+    text = "\n".join(f"{prose(n, 12)}?\n{answer}\n{prose(n + 9, 14)}." for n in range(7))
+    assert reason(document := make_document(text)) is None
+    assert document.text == text
+
+
+def test_a_guide_may_repeat_its_wording_and_a_listing_may_not(make_document):
+    lines = [
+        f"{prose(n, 9)} on the menu, click Tools and then {prose(n + 50, 9)}" for n in range(12)
+    ]
+    assert reason(make_document(".\n".join(lines))) is None
+    assert reason(make_document("\n".join(lines))) is not None
+
+
+def test_forum_threads_stay(shared_data):
+    with lzma.open(shared_data / "pages/web.jsonl.xz") as file:
+        pages = [row["html"] for row in map(json.loads, file) if row["kind"] == "forum"]
+    contents = [c for c in map(Extract().content, pages) if isinstance(c, Content)]
+    lost = sum(bool(Repetition().check(Document("a", Text(content)))) for content in contents)
+    assert lost <= 0.05 * len(pages)

@@ -39,21 +39,25 @@ def removed(stage, documents):
 
 
 def test_removes_outliers_alone(corpus, run_corpus_stage):
-    run_corpus_stage(STAGE, corpus)
-    assert removed(STAGE, corpus) == {"gibberish", "short gibberish", "stuffed"}
+    assert set(run_corpus_stage(STAGE, corpus)) == {"gibberish", "short gibberish", "stuffed"}
+
+
+def test_a_flood_of_near_copies_is_not_the_norm(corpus, make_document, run_corpus_stage):
+    flood = [make_document(f"{odd(9)} {odd(n, 2)}", "copy") for n in range(3000)]
+    removals = run_corpus_stage(STAGE, corpus + flood)
+    assert set(removals) - {"copy"} == {"gibberish", "short gibberish", "stuffed"}
 
 
 def test_length_does_not_matter(corpus, run_corpus_stage):
     run_corpus_stage(STAGE, corpus)
     for start in range(3):
-        assert abs(sum(d.notes["token_kl"] for d in corpus[start:240:3]) / 80) < 0.1
+        assert abs(sum(d.measures[0].value for d in corpus[start:240:3]) / 80) < 0.1
 
 
-def test_values_depend_on_neither_nodes_nor_order(corpus, run_corpus_stage):
-    run_corpus_stage(STAGE, corpus, nodes=1)
-    first = {d.id: d.notes.pop("token_kl", None) for d in corpus}
-    run_corpus_stage(STAGE, corpus[::-1], nodes=7)
-    assert {d.id: d.notes.get("token_kl") for d in corpus} == first
+def test_values_depend_on_neither_partitions_nor_order(corpus, run_corpus_stage):
+    run_corpus_stage(STAGE, corpus, partitions=1)
+    run_corpus_stage(STAGE, corpus[::-1], partitions=7)
+    assert all(d.measures[0] == d.measures[1] for d in corpus[:243])
 
 
 def test_no_documents(run_corpus_stage):

@@ -27,6 +27,8 @@ def test_same_page(a, b):
         ("/a?x=1&x=2", "/a?x=2&x=1"),
         ("/a?q=why?", "/a?q=why"),
         ("/a", "/A"),
+        ("/a#post-7", "/a#post-8"),
+        ("/#/install", "/#/usage"),
         ("/a%2Fb", "/a/b"),
         (":8080/", "/"),
     ],
@@ -44,10 +46,21 @@ def test_the_newest_capture_wins(make_document, run_corpus_stage):
         make_document("text", "other", url="http://a.example/?page=2", date=dates["old"]),
     ]
     removals = run_corpus_stage(UrlDedup(), documents)
-    assert {id: r.duplicate_of for id, r in removals.items()} == {"old": "new", "undated": "new"}
+    assert {id: r.duplicate_of for id, r in removals.items()} == {"old": "new"}
 
 
 @pytest.mark.parametrize("url", [None, "", "n/a", "http://[broken", "http://a.example:port/"])
 def test_documents_without_a_real_url_all_stay(url, make_document, run_corpus_stage):
     documents = [make_document(f"text {n}", str(n), url=url) for n in range(3)]
     assert run_corpus_stage(UrlDedup(), documents) == {}
+
+
+@pytest.mark.parametrize("date", [None, datetime(2024, 1, 1, tzinfo=UTC)])
+def test_texts_that_no_date_tells_apart_all_stay(date, make_document, run_corpus_stage):
+    pages = {"a": "first chunk", "b": "second chunk", "c": "first chunk"}
+    documents = [
+        make_document(text, id, url=f"http://a.example/?utm_source={id}", date=date)
+        for id, text in pages.items()
+    ]
+    removals = run_corpus_stage(UrlDedup(), documents)
+    assert [{id, removal.duplicate_of} for id, removal in removals.items()] == [{"a", "c"}]

@@ -2,14 +2,17 @@
 
 In millions of pages "Pros", "Yes." and "1 tsp salt" are all frequent, so a count cannot tell. A
 line is cut for what it says, such as "Subscribe to our newsletter", or for where it stands: above
-or below all of the page's own text, and not leading into it or out of it.
+or below all of the page's own text, and not leading into it or out of it. Within the text, only
+another page's paragraphs go, and whole sentences on another subject.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from functools import cache, lru_cache
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
+
+import numpy as np
 
 from transforms.document import Text
 from transforms.lists.word_lists import DATA, Phrases, shipped_lists
@@ -18,6 +21,7 @@ from transforms.text.words import split_words
 CUE_FILES = [DATA / "furniture_labels.txt", DATA / "furniture_notices.txt"]
 NOTICE_WORDS = 60
 PARAGRAPH_WORDS = 10
+TOPIC_WORD_CHARS, TOPIC_SHARE = 5, 0.25
 
 _CODE = re.compile(
     r"^(\t|    |  (?=\S))(?=.*[=(\[{}<])|[;{}]\s*$|\w\(.*\)[:,]?\s*$|^\s*("
@@ -52,22 +56,23 @@ def furniture(body: Text, frequent: Mapping[int, Line]) -> list[int]:
     cut: list[int] = []
     for index, run in enumerate(runs):
         if run[0] not in own:
-            texts, kinds = [lines[n] for n in run], [frequent[n] for n in run]
             before = lines[runs[index - 1][-1]] if index else None
             after = lines[runs[index + 1][0]] if index + 1 < len(runs) else None
-            words = body.line_words[run].tolist()
-            cut += (run[i] for i in _cut_of_run(texts, kinds, words, before, after))
+            cut += compress(run, _cuts(body, run, [frequent[n] for n in run], before, after))
     return cut if len(cut) < len(filled) else []
 
 
-def _cut_of_run(
-    run: list[str], kinds: list[Line], words: list[float], before: str | None, after: str | None
-) -> Iterator[int]:
-    """`before` and `after` are the page's own lines around these frequent ones."""
+def _cuts(
+    body: Text, numbers: list[int], kinds: list[Line], before: str | None, after: str | None
+) -> list[bool]:
+    """For a run of frequent lines. `before` and `after` are the page's own lines around it."""
+    run, words = [body.lines[n] for n in numbers], body.line_words[numbers].tolist()
     said = list(map(says_furniture, run))
+    is_led_into = before is not None and before.rstrip().endswith(_LEADS_ON)
+    said[0] &= not is_led_into or words[0] < PARAGRAPH_WORDS
     needed = [not says and _is_structured(line) for line, says in zip(run, said, strict=True)]
     if before is not None and not said[0]:
-        needed[0] |= before.rstrip().endswith(_LEADS_ON) or _same_list(before, run[0])
+        needed[0] |= is_led_into or _same_list(before, run[0])
     if after is not None and not said[-1]:
         is_heading = len(run) == 1 and words[0] <= 3 and run[0].lstrip()[0].isupper()
         needed[-1] |= is_heading or run[-1].rstrip().endswith(_LEADS_ON)
@@ -82,11 +87,17 @@ def _cut_of_run(
         stays = _reach(needed, said)
     elif 2 * sum(said) >= len(run):
         stays = needed
-    elif _is_copied(run, kinds, words, before):
+    elif is_led_into or run[0].lstrip().startswith(_QUOTES):
+        stays = [True] * len(run)
+    elif any(
+        k is Line.MOVED and n >= 2 * PARAGRAPH_WORDS for k, n in zip(kinds, words, strict=True)
+    ):
         stays = [need or kind is Line.COMMON for need, kind in zip(needed, kinds, strict=True)]
+    elif min(words) >= PARAGRAPH_WORDS and not any(needed):
+        stays = [not _is_off_topic(body, numbers)] * len(run)
     else:
         stays = [True] * len(run)
-    return (i for i in range(len(run)) if said[i] or not stays[i])
+    return [says or not stay for says, stay in zip(said, stays, strict=True)]
 
 
 def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
@@ -96,11 +107,12 @@ def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
     return [i <= last for i in range(len(needed))]
 
 
-def _is_copied(run: list[str], kinds: list[Line], words: list[float], before: str | None) -> bool:
-    """Whether the run holds paragraphs of another page that this one does not quote."""
-    moved = [count for count, kind in zip(words, kinds, strict=True) if kind is Line.MOVED]
-    is_quoted = (before or "").rstrip().endswith(_LEADS_ON) or run[0].lstrip().startswith(_QUOTES)
-    return max(moved, default=0) >= 2 * PARAGRAPH_WORDS and not is_quoted
+def _is_off_topic(body: Text, numbers: list[int]) -> bool:
+    """Whether the rest of the page has few of these lines' long words."""
+    words = body.words[body.words.lengths >= TOPIC_WORD_CHARS]
+    is_inside = np.isin(body.line_numbers(words), numbers)
+    recurs = np.isin(words.hashes[is_inside], words.hashes[~is_inside])
+    return bool(recurs.sum() < TOPIC_SHARE * len(recurs))
 
 
 def _is_structured(line: str) -> bool:

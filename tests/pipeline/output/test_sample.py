@@ -18,10 +18,10 @@ class AtLeast500(Filter):
 def sampled(numbers, units):
     merged = Sample()
     for unit in range(units):
-        recorder = Recorder(Sample())
+        recorder = Recorder(sample := Sample())
         documents = [Document(str(n), Text(Content(str(n)))) for n in numbers[unit::units]]
-        recorder.filter({"size": AtLeast500()}, documents)
-        recorder.take_trace()
+        sample.add_kept(recorder.filter({"size": AtLeast500()}, documents))
+        sample.add_trace(recorder.take_trace())
         merged.merge(json.loads(json.dumps(recorder.results()))["sample"])
     return merged.as_json()
 

@@ -101,7 +101,7 @@ def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path,
         curate([units], tmp_path, load_recipe("default", ["quality.min_score=1"]))
     assert {"Curate/Extract", "Curate/Dedup", "Curate/Refine"} & set(labels) == {"Curate/Refine"}
     report = status(str(tmp_path))
-    assert "minhash       done" in report and "refine        waiting" in report
+    assert "minhash       done" in report and "write         waiting" in report
 
 
 def test_a_run_stops_once_another_has_taken_its_folder(job):

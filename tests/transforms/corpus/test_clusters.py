@@ -31,7 +31,7 @@ def starter(edges):
     st.integers(1, 4),
     st.integers(0, 3),
 )
-def test_components_are_exact_for_any_nodes_and_rounds(run_steps, edges, nodes, rounds):
+def test_components_are_exact_for_any_partitions_and_rounds(run_steps, edges, partitions, rounds):
     expected = []
     for edge in (set(edge) for edge in edges if edge[0] != edge[1]):
         joined = edge.union(*(group for group in expected if group & edge))
@@ -39,7 +39,7 @@ def test_components_are_exact_for_any_nodes_and_rounds(run_steps, edges, nodes, 
 
     steps = [starter(edges), *cluster_steps(int(ONE_PARTITION_BYTES / SHRINK**rounds))]
     found = {}
-    for node in run_steps(steps, pa.table({"x": range(VERTICES)}), nodes):
+    for node in run_steps(steps, pa.table({"x": range(VERTICES)}), partitions):
         for row in node.received("members").to_pylist():
             found.setdefault(row["cluster"], []).append(row["ref"])
     assert sorted(map(sorted, found.values())) == sorted(map(sorted, expected))
