@@ -1,6 +1,7 @@
 """Running a recipe: the checks before the job, the job, and tidying up after it."""
 
 import errno
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +12,15 @@ from typing import Any
 from crawlmill import storage
 from crawlmill.errors import JobFailed, UserError
 from pipeline.engine.attempt import Attempt
-from pipeline.engine.earlier import earlier_corpora, finished_phases, reusing
+from pipeline.engine.earlier import earlier_corpora, finished_phases, inherited_takedowns, reusing
 from pipeline.engine.job import PHASES, Job, job_path
 from pipeline.inputs.files import Inputs, check_columns, find_inputs
 from pipeline.output.manifest import Manifest, listed_files, read_manifest, require_manifest
 from pipeline.recipe import Recipe
 from pipeline.runners import Runner
+from pipeline.takedown.record import record_path
+
+_log = logging.getLogger(__name__)
 
 
 def curate(
@@ -40,7 +44,18 @@ def curate(
         raise UserError("--template_location is for the Flex Template, whose guide is in deploy/")
     manifest = submit(inputs, out, recipe or Recipe(), runner, against, reuse, first)
     assert manifest is not None
+    if not manifest["counts"]["kept"]:
+        _log.warning("warning: the corpus is empty: %s", _why_empty(manifest["counts"]))
     return manifest
+
+
+def _why_empty(counts: dict[str, Any]) -> str:
+    stages = counts["stages"].items()
+    removals = [(n, stage, why) for stage, reasons in stages for why, n in reasons.items()]
+    if not removals:
+        return "the input holds no documents"
+    count, stage, reason = max(removals)
+    return f"{stage} removed {count:,} of {counts['read']:,} documents as {reason}"
 
 
 def submit(
@@ -61,7 +76,9 @@ def submit(
         found = find_inputs([str(name) for name in inputs], out, first)
         runner.check([file.path for file in found.files])
         check_columns(found.files, recipe.read, recipe.extract.max_bytes)
-        job = Job.create(found, out, recipe, earlier_corpora(against, out, recipe))
+        earlier = earlier_corpora(against, out, recipe)
+        taken_down = inherited_takedowns(out, earlier, reuse)
+        job = Job.create(found, out, recipe, earlier, taken_down)
         if storage.is_file(out):
             raise UserError(f"{out} is a file, not a folder")
         with storage.locked(out):
@@ -73,6 +90,8 @@ def submit(
             storage.remove_drafts(out)
             record = {"inputs": [file._asdict() for file in found.files], "skipped": found.skipped}
             storage.write_json(job_path(out), record)
+            if taken_down:
+                storage.write_json(record_path(out), taken_down.as_json(), indent=1)
             job = reusing(job, reuse) if reuse else job
             if finished := finished_phases(job):
                 runner.say(f"Reusing the finished work of: {', '.join(finished)}")

@@ -24,7 +24,8 @@ from transforms.minhash import MinHash
 from transforms.pii import Pii
 from transforms.quality import Quality
 from transforms.repetition import Repetition
-from transforms.stage import Editor, Filter, Phase, Screen, Settings, Stage
+from transforms.selection import Select
+from transforms.stage import Editor, Filter, Phase, RowFilter, Screen, Settings, Stage
 from transforms.token_kl import TokenKl
 from transforms.topic import Topic
 from transforms.url_dedup import UrlDedup
@@ -68,6 +69,7 @@ class Recipe(Settings):
     url_dedup: UrlDedup = UrlDedup()
     minhash: MinHash = MinHash()
     line_dedup: LineDedup = LineDedup()
+    select: Select = Select()
     output: Output = Output()
     custom: dict[str, InstanceOf[Stage]] = Field({}, exclude=True)
     """A user's own stages by name. Each runs after those of ours that are of its kind."""
@@ -160,6 +162,6 @@ def strings_in(value: object) -> Iterator[str]:
 
 
 def _turn(stage: Stage) -> int:
-    if isinstance(stage, Filter) and stage.phase == "write":
+    if isinstance(stage, RowFilter):
         return 2
     return int(isinstance(stage, CorpusStage) and stage.replaces)

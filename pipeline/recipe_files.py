@@ -14,12 +14,12 @@ from crawlmill.errors import UserError
 from crawlmill.settings import find_settings, parse_setting, read_settings, suggestion
 from pipeline.recipe import REQUIRED, Recipe, strings_in
 from transforms.corpus.exchange import CorpusStage
-from transforms.stage import Editor, Filter, Screen, Stage
+from transforms.stage import Editor, Filter, RowFilter, Screen, Stage
 
 Model = TypeVar("Model", bound=BaseModel)
 
 SHIPPED = Path(__file__).with_name("recipes")
-KINDS = (Filter, Screen, Editor, CorpusStage)
+KINDS = (Filter, Screen, Editor, CorpusStage, RowFilter)
 
 
 def load_recipe(

@@ -16,8 +16,8 @@ from transforms.text.words import DIGIT, SENTENCE_ENDS
 
 MIN_WORDS = 50
 """Shares say little about less prose than this."""
-QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 12
-SENTENCE_SHARE = 0.4
+QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 16
+SENTENCE_WORDS, SENTENCE_SHARE = 10, 0.4
 
 
 class Repetition(Filter):
@@ -61,12 +61,12 @@ class Repetition(Filter):
             document.cut_lines(numbers)
             if not document.text:
                 return Removal("only_repeated_lines", f"{len(numbers)} lines")
-        measures = list(self.measure(document))
-        is_repetitive = not self.as_published and any(measure.removal() for measure in measures)
-        if is_repetitive and len(numbers := quoted_lines(document.body)):
+        shares = list(self._shares(document.body))
+        is_over = any(share > limit for _, share, limit in shares)
+        if is_over and not self.as_published and len(numbers := quoted_lines(document.body)):
             document.cut_lines(numbers)
-            measures = list(self.measure(document))
-        return document.judge(measures)
+            return super().check(document)
+        return document.judge(self._measures(document, shares))
 
     def repeated_lines(self, body: Text) -> NDArray[np.intp]:
         """Words with digits count as equal, since a log's lines differ in their times and ids."""
@@ -75,7 +75,8 @@ class Repetition(Filter):
         numbers = self._lines_of_repeats(body, alike)
         if self.as_published or not len(numbers):
             return numbers
-        # A log repeats within one block. An answer that many questions share does not.
+        # A log repeats within one block, unlike an answer to many questions, and is no table.
+        numbers = numbers[["\t" not in body.lines[number].strip() for number in numbers]]
         is_other = ~np.isin(body.line_numbers(words), numbers)
         return self._lines_of_repeats(body, alike + mix(is_other.cumsum(dtype=np.uint64)))
 
@@ -92,7 +93,11 @@ class Repetition(Filter):
         )
 
     def measure(self, document: Document) -> Iterator[Measure]:
-        shares = list(self._shares(document.body))
+        return self._measures(document, list(self._shares(document.body)))
+
+    def _measures(
+        self, document: Document, shares: list[tuple[str, float, float]]
+    ) -> Iterator[Measure]:
         factor = 1 if document.domain == "general" else self.code_and_math_factor
         is_over = any(share > limit * factor for _, share, limit in shares)
         if is_over and not self.as_published and _is_mostly_sentences(document.body):
@@ -131,8 +136,9 @@ def quoted_lines(body: Text) -> NDArray[np.intp]:
     for row in np.flatnonzero(is_quoted[1:] & ~is_quoted[:-1]).tolist():
         is_quoted[row + 1] = not body.lines[filled[row]].rstrip().endswith(("?", "？"))  # an answer
     runs = np.cumsum(~is_quoted)
-    run_words = np.bincount(runs, body.line_words[filled] * is_quoted)
-    return filled[is_quoted & (run_words[runs] >= QUOTE_WORDS)]
+    sizes = body.line_words[filled] * is_quoted
+    has_sentence = np.bincount(runs, sizes >= SENTENCE_WORDS) > 0  # short lines are a form's fields
+    return filled[is_quoted & (has_sentence & (np.bincount(runs, sizes) >= QUOTE_WORDS))[runs]]
 
 
 def _coverage(lines: NDArray[np.intp], starts: NDArray[np.intp], n: int) -> NDArray[np.float64]:

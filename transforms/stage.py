@@ -4,13 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self, TypeVar
 
+import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
 from crawlmill.errors import UserError
 from transforms.document import Document
 from transforms.verdicts import Measure, Removal
 
-__all__ = ["Editor", "Filter", "Measure", "Removal", "Screen", "Settings", "Stage", "contained"]
+__all__ = [
+    "Editor",
+    "Filter",
+    "Measure",
+    "Removal",
+    "RowFilter",
+    "Screen",
+    "Settings",
+    "Stage",
+    "contained",
+]
 
 Result = TypeVar("Result")
 Phase = Literal["extract", "judge", "dedup", "write"]
@@ -30,7 +41,7 @@ class Settings(BaseModel):
 class Stage(Settings):
     """A stage's fields are its section of the recipe.
 
-    It acts as a `Screen`, an `Editor`, a `Filter` or a `CorpusStage`, or as several.
+    It acts as a `Screen`, `Editor`, `Filter`, `CorpusStage` or `RowFilter`, or as several.
     """
 
     is_judgement: ClassVar[bool] = True
@@ -81,7 +92,7 @@ class Filter(Stage):
     Override the narrowest method that will do: `measure`, `check` or `check_batch`.
     """
 
-    phase: ClassVar[Literal["extract", "judge", "write"]] = "judge"
+    phase: ClassVar[Literal["extract", "judge"]] = "judge"
     """Filters judge before dedup, so that no copy goes in favour of a page that fails."""
 
     def measure(self, document: Document) -> Iterator[Measure]:
@@ -93,6 +104,16 @@ class Filter(Stage):
 
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
         return [contained(self.check, document) for document in documents]
+
+
+class RowFilter(Stage):
+    """A stage that sees the finished rows as an Arrow table, after dedup."""
+
+    is_judgement = False
+
+    def check_rows(self, rows: pa.Table) -> list[Removal | None]:
+        """It is also given an empty table before the job, to raise `UserError` on."""
+        raise NotImplementedError
 
 
 def contained(function: Callable[..., Result], *arguments: object) -> Result | Removal:

@@ -1,4 +1,4 @@
-"""The commands that look at a job's output."""
+"""The commands that work on a job's output."""
 
 from typing import Annotated
 
@@ -63,3 +63,23 @@ def verify(folder: Folder) -> None:
         print("\n".join(map(printable, found)))
         raise typer.Exit(1)
     print(f"All {len(listed_files(manifest)):,} files match the manifest")
+
+
+@app.command()
+def takedown(
+    folder: Folder,
+    domain: Annotated[list[str] | None, typer.Option(help="With its subdomains.")] = None,
+    url: Annotated[list[str] | None, typer.Option(help="Every capture of this page.")] = None,
+    id: Annotated[list[str] | None, typer.Option(help="A document's id.")] = None,
+    listing: Annotated[
+        str | None, typer.Option("--list", metavar="FILE", help="A domain, URL or id a line.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what matches.")] = False,
+) -> None:
+    """Remove pages from a finished corpus, and from every file in its folder."""
+    from pipeline.cli.takedown import takedown
+    from pipeline.takedown.request import patterns
+
+    wanted = patterns(domain or (), url or (), id or (), listing)
+    for line in takedown(storage.absolute(folder), wanted, dry_run):
+        print(printable(line))

@@ -1,7 +1,7 @@
 """The funnel that a job prints when it ends."""
 
 from crawlmill.terminal import printable
-from pipeline.output.manifest import Manifest
+from pipeline.output.manifest import Manifest, shown_stages
 
 SHOWN = 8
 
@@ -10,11 +10,10 @@ def funnel(manifest: Manifest, out: str) -> str:
     counts = manifest["counts"]
     left = counts["read"]
     lines = [f"{'stage':<14}{'removed':>10}{'left':>12}  reasons", f"{'input':<24}{left:>12,}"]
-    for stage, reasons in counts["stages"].items():
-        if reasons or manifest["recipe"][stage].get("enabled", True):
-            left -= sum(reasons.values())
-            row = f"{stage:<14}{sum(reasons.values()):>10,}{left:>12,}  {_listed(reasons, None)}"
-            lines.append(row.rstrip())
+    for stage, reasons in shown_stages(manifest).items():
+        left -= sum(reasons.values())
+        row = f"{stage:<14}{sum(reasons.values()):>10,}{left:>12,}  {_listed(reasons, None)}"
+        lines.append(row.rstrip())
     count, size = len(manifest["shards"]), sum(shard["bytes"] for shard in manifest["shards"])
     lines += [
         "",
@@ -23,6 +22,8 @@ def funnel(manifest: Manifest, out: str) -> str:
     ]
     if counts["languages"]:
         lines.append(f"Languages: {_listed(counts['languages'])}")
+    if flagged := {stage: sum(own.values()) for stage, own in counts["flagged"].items()}:
+        lines.append(f"Flagged in `removed_by`, and kept: {_listed(flagged, None)}")
     if damaged := sum(counts["stages"]["read"].get(why, 0) for why in ("damaged", "cut_off")):
         lines.append(
             f"Damaged or cut-off input: {damaged:,}; {out}/removed has the files and offsets"

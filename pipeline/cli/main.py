@@ -58,6 +58,9 @@ def curate(
     only: Annotated[
         str | None, typer.Option(metavar="STAGE,...", help="Switch on these stages alone.")
     ] = None,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Flag what the judging stages would remove.")
+    ] = False,
     workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
     runner: Annotated[str, typer.Option(help="direct, flink or dataflow.")] = "direct",
     first: Annotated[
@@ -76,7 +79,8 @@ def curate(
     from pipeline.recipe_files import load_recipe
     from pipeline.runners import Runner
 
-    chosen = load_recipe(recipe, settings or (), None if only is None else only.split(","))
+    settings = [*(settings or ()), *["output.annotate=true"] * annotate]
+    chosen = load_recipe(recipe, settings, None if only is None else only.split(","))
     where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
     manifest = curate(inputs, out, chosen, where, against=against or (), reuse=reuse, first=first)
     print(funnel(manifest, out))

@@ -10,6 +10,7 @@ from pipeline.engine.job import PHASES, EarlierCorpus, Job
 from pipeline.output.manifest import require_manifest
 from pipeline.phases import dedup, extract, judge
 from pipeline.recipe import Recipe
+from pipeline.takedown.record import Record
 from transforms.stage import Phase
 
 
@@ -38,6 +39,11 @@ def _earlier_corpus(folder: str, out: str, recipe: Recipe) -> EarlierCorpus:
             raise UserError(f"{folder}/{entry['path']} is missing, and --against needs it")
     differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
     return EarlierCorpus(folder, manifest["fingerprint"], differing <= {"read", "output"})
+
+
+def inherited_takedowns(out: str, against: Sequence[EarlierCorpus], reuse: str | None) -> Record:
+    own = (Record.of(storage.absolute(str(folder))) for folder in (out, reuse) if folder)
+    return Record.merged(*own, *(Record.of(corpus.folder).for_other_input() for corpus in against))
 
 
 def reusing(job: Job, folder: str) -> Job:

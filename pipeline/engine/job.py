@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from crawlmill import storage
 from pipeline.engine.code import reachable_code, whole_code
 from pipeline.inputs.files import Inputs
+from pipeline.output.tables import data_schema
 from pipeline.recipe import Recipe
-from transforms.stage import Phase, Stage
+from pipeline.takedown.record import TAKEDOWN, Record, Takedown
+from transforms.stage import Filter, Phase, RowFilter, Stage
 
 PHASES: tuple[Phase, ...] = ("extract", "judge", "dedup", "write")
 
@@ -61,12 +63,22 @@ class Job:
     against: tuple[EarlierCorpus, ...] = ()
     homes: dict[Phase, str] = field(default_factory=dict)
     """Other outputs, whose work folders hold some phases complete."""
+    takedown: Takedown | None = None
 
     @classmethod
     def create(
-        cls, inputs: Inputs, out: str, recipe: Recipe, against: tuple[EarlierCorpus, ...] = ()
+        cls,
+        inputs: Inputs,
+        out: str,
+        recipe: Recipe,
+        against: tuple[EarlierCorpus, ...] = (),
+        taken_down: Record | None = None,
     ) -> "Job":
         digest = cache(sha256)
+        for _, stage in recipe.running(RowFilter):
+            stage.check_rows(data_schema(recipe.columns()).empty_table())
+        listed = fingerprint(taken_down.as_json()) if taken_down else None
+        takedown = Takedown(out=out, digest=listed) if listed else None
 
         def models(name: str, stage: Stage) -> list[dict[str, str]]:
             paths = [*stage.model_files(), *recipe.source_files(name)]
@@ -82,10 +94,10 @@ class Job:
         used = {name: own for name, stage in recipe.running(Stage) if (own := models(name, stage))}
         columns = [(name, str(kind)) for name, kind in recipe.columns().items()]
         keys: dict[Phase, str] = {"extract": key("extract", recipe.read.model_dump(mode="json"))}
-        keys["judge"] = key("judge", keys["extract"], inputs.files, columns, against)
+        keys["judge"] = key("judge", keys["extract"], inputs.files, columns, against, listed)
         keys["dedup"] = key("dedup", keys["judge"])
         keys["write"] = key("write", keys["dedup"], recipe.as_json())
-        return cls(out, recipe, used, inputs.size, keys, against=against)
+        return cls(out, recipe, used, inputs.size, keys, against=against, takedown=takedown)
 
     @property
     def fingerprint(self) -> str:
@@ -94,6 +106,10 @@ class Job:
     def inputs(self) -> Inputs:
         stored = storage.read_json(job_path(self.out))
         return Inputs([storage.File(**file) for file in stored["inputs"]], stored["skipped"])
+
+    def filters(self, phase: Phase) -> dict[str, Filter]:
+        """A takedown acts in both phases that have filters, so that it needs no new extraction."""
+        return ({TAKEDOWN: self.takedown} if self.takedown else {}) | self.recipe.filters(phase)
 
     def folder(self, phase: Phase) -> str:
         return f"{self.homes.get(phase, self.out)}/work/{phase}-{self.keys[phase]}"

@@ -5,8 +5,9 @@ from typing import Any
 from crawlmill import __version__, storage
 from crawlmill.errors import UserError
 from crawlmill.storage.names import public_name
-from pipeline.engine.job import PHASES, Job, manifest_path
+from pipeline.engine.job import PHASES, Job, manifest_path, sha256
 from pipeline.output.tables import FORMAT_VERSION
+from pipeline.takedown.record import TAKEDOWN, Record
 
 Manifest = dict[str, Any]
 
@@ -21,7 +22,7 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
     kept, removed = (sum(entry["rows"] for entry in group) for group in (shards, ledger))
     if kept + removed != (read := counters.get("read", 0)):
         raise RuntimeError(f"{read} documents were read, but {kept} kept and {removed} removed")
-    stages = ["read", *job.recipe.stages()]
+    stages = ["read", *job.recipe.stages(), *[TAKEDOWN] * bool(job.takedown)]
     folders = {phase: job.folder(phase) for phase in PHASES}
     return {
         "format_version": FORMAT_VERSION,
@@ -32,6 +33,7 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
         "inputs": [file._asdict() for file in inputs.files],
         "skipped": inputs.skipped,
         "against": [corpus._asdict() for corpus in job.against],
+        "takedowns": Record.of(job.out).as_json(),
         "counts": {
             "read": read,
             "kept": kept,
@@ -60,6 +62,22 @@ def _without_secrets(value: Any) -> Any:
         return list(map(_without_secrets, value))
     is_url = isinstance(value, str) and storage.scheme_of(value) in ("http", "https")
     return public_name(value) if is_url else value
+
+
+def file_entry(folder: str, path: str, rows: int) -> dict[str, Any]:
+    file = f"{folder}/{path}"
+    return {
+        "path": path,
+        "rows": rows,
+        "bytes": storage.describe(file).size,
+        "sha256": sha256(file),
+    }
+
+
+def shown_stages(manifest: Manifest) -> dict[str, dict[str, int]]:
+    """The stages that ran, in order, each with its removals by reason."""
+    recipe, stages = manifest["recipe"], manifest["counts"]["stages"].items()
+    return {name: own for name, own in stages if own or recipe.get(name, {}).get("enabled", True)}
 
 
 def ranked(counts: dict[str, int]) -> dict[str, int]:

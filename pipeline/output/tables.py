@@ -17,6 +17,8 @@ from transforms.text.content import Content, Span
 
 FORMAT_VERSION = 1
 MAX_DETAIL_CHARS = 300
+SHARD_LEVEL = 3
+"""Zstandard's, for the files that are kept."""
 LONG_COLUMNS = (
     "text",
     "signature",

@@ -82,7 +82,7 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
             size = rows = 0
         for name, editor in editors.items():
             documents = recorder.run(name, editor, editor.edit_batch, documents)
-        documents = recorder.filter(job.recipe.filters("extract"), documents)
+        documents = recorder.filter(job.filters("extract"), documents)
         tables.append(data_table(documents, schema))
         size, rows = size + tables[-1].nbytes, rows + len(documents)
     write_part()

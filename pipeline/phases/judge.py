@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmill import storage
+from crawlmill.errors import UserError
 from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.report.sample import Sample, is_sampled
@@ -52,7 +53,7 @@ def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:
     tables: dict[str, list[pa.Table]] = {"": [], "-keys": [], "-judged-out": []}
 
     def add(refs: dict[int, int], batch: list[Document], kept: list[Document]) -> None:
-        passed = [document for document in kept if not is_flagged(document)]
+        passed = [d for d in kept if not (recipe.output.annotate and is_flagged(d))]
         is_passed = set(map(id, passed))
         failed = [document for document in batch if id(document) not in is_passed]
         for name, documents, table in (
@@ -67,7 +68,7 @@ def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:
     for batch in _batches(read_table(f"{corpus.stems[part]}.parquet")):
         refs = {id(document): first + row for row, document in enumerate(batch)}
         bodies = {document.body for document in batch}
-        add(refs, batch, recorder.filter(recipe.filters("judge"), batch))
+        add(refs, batch, recorder.filter(job.filters("judge"), batch))
         first += len(batch)
     with recorder.counters.timing("write"):
         for name, own in tables.items():
@@ -101,5 +102,8 @@ def _keys(
     columns = common_keys(documents)
     for name, stage in stages.items():
         with counters.timing(name):
-            columns |= stage.keys(documents)
+            own = stage.keys(documents)
+        if taken := own.keys() & {*columns, "ref"}:
+            raise UserError(f"{name}: another stage already has a key named {min(taken)}")
+        columns |= own
     return pa.table(columns)

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from crawlmill import storage
 from pipeline.engine.counters import Counters
-from pipeline.engine.job import Job, Message, Pass, sha256
+from pipeline.engine.job import Job, Message, Pass
+from pipeline.output.manifest import file_entry
 from pipeline.output.report.sample import TOP, Sample, site_counts
-from pipeline.output.tables import REMOVED, parquet_file, parquet_writer
+from pipeline.output.tables import REMOVED, SHARD_LEVEL, parquet_file, parquet_writer
 from pipeline.phases import write
 
-ZSTD_LEVEL = 3
 MAX_SOURCES = 2000
 """Row groups in one shard. It bounds the reads for a rare language's shard in a large job."""
 
@@ -80,7 +80,7 @@ def write_shard(job: Job, _: int, messages: list[tuple[Shard, list[str]]]) -> li
     with counters.timing("write"):
         tables = _row_groups(job, shard)
         first = next(tables, REMOVED.empty_table())
-        with parquet_writer(path, first.schema, ZSTD_LEVEL) as writer:
+        with parquet_writer(path, first.schema, SHARD_LEVEL) as writer:
             for table in chain([first], tables):
                 writer.write_table(table)
                 rows += len(table)
@@ -90,8 +90,7 @@ def write_shard(job: Job, _: int, messages: list[tuple[Shard, list[str]]]) -> li
                         {site: counts[site] for site in sites if site in counts}, "sites"
                     )
     language = {"language": shard.path.split("/")[1]} if is_data else {}
-    facts = {"rows": rows, "bytes": storage.describe(path).size, "sha256": sha256(path)}
-    entry = {"path": shard.path, **language, **facts}
+    entry = file_entry(staged(job), shard.path, rows) | language
     storage.write_json(f"{path}.json", {"entry": entry, "counters": counters.counts})
     return []
 

@@ -1,6 +1,7 @@
 """Phase four: carries out the verdicts on each part, and writes its rows."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -19,6 +20,7 @@ from pipeline.phases.recorder import Recorder
 from pipeline.phases.verdicts import Verdicts
 from transforms.corpus.exchange import SAME_PAGE, common_keys
 from transforms.document import Document
+from transforms.stage import Removal, RowFilter
 
 ROW_GROUP_BYTES = 32 * 2**20
 
@@ -51,7 +53,8 @@ def write_part(job: Job, part: int, _: list[None]) -> list[Message]:
     for refs, batch in judge.judged(job, part):
         ref_of = dict(zip(map(id, batch), refs, strict=True))
         documents = verdicts.applied(batch, ref_of, recorder)
-        documents = recorder.filter(job.recipe.filters("write"), documents)
+        for name, stage in job.recipe.running(RowFilter):
+            documents = recorder.run(name, stage, partial(_check_rows, stage, schema), documents)
         held += (ref_of[id(document)] for document in documents)
         if sample:
             sample.add_kept(documents)
@@ -82,6 +85,12 @@ def write_part(job: Job, part: int, _: list[None]) -> list[Message]:
         write_table(f"{stem(job, part)}-trace.parquet", trace)
     storage.write_json(f"{stem(job, part)}.json", {"groups": groups, **recorder.results()})
     return []
+
+
+def _check_rows(
+    stage: RowFilter, schema: pa.Schema, documents: Sequence[Document]
+) -> list[Removal | None]:
+    return stage.check_rows(data_table(documents, schema))
 
 
 def _by_language(documents: list[Document], recorder: Recorder) -> dict[str, list[Document]]:

@@ -5,24 +5,42 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+
+import pytest
 
 from pipeline.cli.reference import reference
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_examples_of_extending(sample_crawl, tmp_path, write_jsonl, rows_of):
+@pytest.fixture
+def run(tmp_path):
     def run(*command):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True}
         return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout
 
-    blocks = re.findall(r"```\w+\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)
-    names = ["my_filters.py", "my_recipe.yaml", "command.sh", "api.py", "own_pipeline.py"]
-    for name, block in zip(names, blocks, strict=True):
-        (tmp_path / name).write_text(block)
-    shutil.copytree(sample_crawl, tmp_path / "crawl")
+    return run
+
+
+@pytest.fixture
+def examples(sample_crawl, tmp_path):
+    """Saves a page's code blocks under these names, beside the sample crawl."""
+
+    def examples(page, *names):
+        blocks = re.findall(r"```\w+\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+        for name, block in zip(names, blocks, strict=True):
+            (tmp_path / name).write_text(block)
+        shutil.copytree(sample_crawl, tmp_path / "crawl")
+
+    return examples
+
+
+def test_the_examples_of_extending(examples, run, tmp_path, write_jsonl, rows_of):
+    names = ["my_filters.py", "my_recipe.yaml", "command.sh", "api.py", "own_pipeline.py", "cap.py"]
+    examples("extending.md", *names)
     text = (
         "The baker opens the shop at six in the morning, when the first loaves are ready. "
         "Bread rises because yeast feeds on the sugars in flour and gives off gas that the dough "
@@ -37,6 +55,39 @@ def test_the_examples_of_extending(sample_crawl, tmp_path, write_jsonl, rows_of)
     assert "<h3>shouting.too_many_capitals</h3>" in (tmp_path / "corpus/report.html").read_text()
     assert run(sys.executable, "api.py") == "{'too_many_capitals': 1}\n"
     assert run(sys.executable, "own_pipeline.py") == "a too_few_words\n"
+
+    (tmp_path / "cap.yaml").write_text("cap: {class: 'cap:HostCap', max_pages: 3}")
+    run("crawlmill", "curate", "crawl", "--out", "corpus", "--recipe", "cap.yaml")
+    hosts = Counter((row["url"] or "//").split("/")[2] for row in rows_of(tmp_path / "corpus"))
+    assert max(hosts.values()) == 3
+
+
+def test_the_examples_of_columns(examples, run, sample_corpus, tmp_path, rows_of):
+    examples("columns.md", "annotate.sh", "reading.py", "reading.yaml", "timed.sh")
+    assert "Flagged in `removed_by`, and kept: " in run("sh", "-e", "annotate.sh")
+    rows = rows_of(tmp_path / "annotated")
+    flags = {row["id"]: (row.pop("removed_by"), row.pop("removal_reason")) for row in rows}
+    assert [row for row in rows if flags[row["id"]] == (None, None)] == rows_of(sample_corpus)
+    removed = {
+        row["id"]: (row["stage"], row["reason"]) for row in rows_of(sample_corpus, "removed")
+    }
+    flagged = {id: flag for id, flag in flags.items() if flag[0]}
+    assert len(flagged) > 10 and flagged.items() <= removed.items()
+    assert {row["removed_by"] for row in rows_of(tmp_path / "chosen")} == {None, "heuristics"}
+
+    assert "not_selected" in run("sh", "timed.sh")
+    first, *_ = rows = rows_of(tmp_path / "timed")
+    assert min(row["minutes"] for row in rows) > 0.5
+    assert "minutes" in run("crawlmill", "explain", "timed", first["id"])
+    assert "minutes" in (tmp_path / "timed/report.html").read_text().partition("Added columns")[2]
+
+
+def test_the_example_of_takedown(examples, run, sample_corpus, tmp_path, rows_of):
+    examples("takedown.md", "takedown.sh")
+    shutil.copytree(sample_corpus, tmp_path / "corpus")
+    assert "Would take down" in run("sh", "-e", "takedown.sh")
+    others = [row for row in rows_of(sample_corpus) if "//nature-1." not in row["url"]]
+    assert rows_of(tmp_path / "corpus") == others != rows_of(sample_corpus)
 
 
 def test_the_recipe_reference_is_current():

@@ -80,7 +80,7 @@ def _funnel(result: Result) -> Iterator[dict[str, Any]]:
         size -= result.summary["lost_bytes"].get(stage, 0)
         left -= (removed := sum(reasons.values()))
         tokens = size // BYTES_PER_TOKEN if has_text else None
-        if removed or result.manifest["recipe"][stage].get("enabled", True):
+        if removed or result.manifest["recipe"].get(stage, {}).get("enabled", True):
             yield {"stage": stage, "removed": removed, "left": left, "tokens": tokens}
 
 

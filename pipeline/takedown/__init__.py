@@ -1,0 +1,1 @@
+"""Removing pages from a finished corpus, and keeping them out of later jobs."""
