@@ -15,6 +15,7 @@ from crawlmill import __version__
 from crawlmill.errors import JobFailed, UserError
 from crawlmill.terminal import printable
 from pipeline.cli import corpus as corpus_commands
+from pipeline.cli.convert import convert
 from pipeline.cli.tokenize import tokenize
 from pipeline.engine.process import collect_seldom
 from trainer import cli as trainer_commands
@@ -115,13 +116,14 @@ def extract(
 
 app.add_typer(corpus_commands.app)
 app.add_typer(classifier_commands.app, name="classifier")
+app.command()(convert)
 app.command()(tokenize)
 app.add_typer(trainer_commands.app)
 
 
 def main() -> None:
     arguments, beam_options = sys.argv[1:], []
-    if "--" in arguments and arguments[0] in ("curate", "tokenize"):
+    if "--" in arguments and arguments[0] in ("convert", "curate", "tokenize"):
         split = arguments.index("--")
         arguments, beam_options = arguments[:split], arguments[split + 1 :]
     if arguments[:1] in (["curate"], ["extract"]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,16 +13,15 @@ if TYPE_CHECKING:
     from trainer.data.token_cache import TokenFile
     from trainer.tokenizer.codec import Tokenizer
 
+TOKENIZER_HELP = "A tokenizer's folder, a run, or a Hugging Face name."
+Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+RunnerName = Annotated[str, typer.Option(help="Where the job runs.")]
+
 
 def tokenize(
     context: typer.Context,
     corpora: Corpora,
-    tokenizer: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME|DIR", help="A tokenizer's folder, a run, or a Hugging Face name."
-        ),
-    ],
+    tokenizer: Annotated[str, typer.Option(metavar="NAME|DIR", help=TOKENIZER_HELP)],
     cache: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="Write here, not in each corpus; runs need data.cache."),
@@ -33,12 +32,13 @@ def tokenize(
         str | None,
         typer.Option(metavar="NAME|FILE", help="Also write what this config's data.fim needs."),
     ] = None,
-    workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
-    runner: Annotated[str, typer.Option(help="Where the job runs.")] = "direct",
+    workers: Workers = None,
+    runner: RunnerName = "direct",
 ) -> None:
     """Tokenize a large corpus ahead of training. Options after `--` go to Beam."""
     with reporting():
         from pipeline.runners import Runner
+        from pipeline.runners.fan_out import fan_out
         from trainer.config.loading import load_config, name_corpora
         from trainer.data.corpus import list_shards
         from trainer.data.token_cache import store_tokenizer, token_folder
@@ -54,25 +54,9 @@ def tokenize(
         where.check([path for target in targets for path in target])
         for _, folder in targets:
             store_tokenizer(folder, loaded)
-        where.run(partial(_build, targets, variants))
+        missing = partial(_missing_files, variants)
+        where.run(partial(fan_out, "tokenize", targets, missing, _tokenize_shard))
         show("\n".join(sorted({folder for _, folder in targets})))
-
-
-def _build(
-    targets: Sequence[tuple[str, str]], variants: Sequence["Fim | None"], pipeline: Any
-) -> None:
-    """The graph holds folders alone: workers list the shards and load the tokenizer."""
-    import apache_beam as beam
-
-    from pipeline.engine.graph import Work
-
-    _ = (
-        pipeline
-        | "Corpora" >> beam.Create(targets)
-        | "List" >> Work(None, partial(_missing_files, variants))
-        | "Spread" >> beam.Reshuffle()
-        | "Tokenize" >> Work("tokenize", _tokenize_shard)
-    )
 
 
 def _missing_files(variants: Sequence["Fim | None"], target: tuple[str, str]) -> list["TokenFile"]:

@@ -1,0 +1,20 @@
+"""A job of independent units, which the workers list themselves, so that the graph stays small."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import apache_beam as beam
+
+from pipeline.engine.graph import Work
+
+Function = Callable[[Any], Iterable[Any]]
+
+
+def fan_out(label: str, seeds: list[Any], units: Function, work: Function, pipeline: Any) -> None:
+    _ = (
+        pipeline
+        | "Start" >> beam.Create(seeds)
+        | "List" >> Work(None, units)
+        | "Spread" >> beam.Reshuffle()
+        | label.title() >> Work(label, work)
+    )
