@@ -1,10 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := hatch_build.py $(shell find transforms -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+NATIVE := hatch_build.py $(shell find classifiers transforms -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 CONFIG = tiny
 OUT = runs/$(notdir $(abspath $(DATA)))-$(basename $(notdir $(CONFIG)))
+FUZZ_TARGETS = warc html mathml splitters
+FUZZ_SECONDS = 900
 
-.PHONY: setup demo test lint pretrain bench bench-gpu docs constraints
+ASAN_TESTS = tests/fuzz tests/transforms/html tests/transforms/text \
+	--ignore tests/transforms/html/test_network.py
+ASAN_SETTINGS = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
+# A copy of the packages in the folder $(1), compiled with the sanitizers $(2).
+sanitized = rm -rf $(1) && CRAWLMILL_CFLAGS="-O1 -g -fsanitize=$(2)" \
+	$(BIN)/uv build --quiet --wheel --python .venv --build-constraint constraints.txt --out-dir $(1) \
+	&& $(BIN)/python -m zipfile --extract $(1)/*.whl $(1)
+
+.PHONY: setup demo test lint asan fuzz pretrain bench bench-gpu docs constraints
 
 setup: .venv/installed
 
@@ -33,6 +43,22 @@ lint: setup
 	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+asan: setup
+	export CC=gcc; $(call sanitized,build/asan,address)
+	$(ASAN_SETTINGS) LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libstdc++.so.6" \
+		$(BIN)/python -m pytest --capture sys -o pythonpath="build/asan ." $(ASAN_TESTS)
+
+# Needs clang. A failing input is saved in build/fuzz/TARGET.
+fuzz: setup
+	export CC=clang; $(call sanitized,build/fuzz/site,address -fsanitize=fuzzer-no-link)
+	$(BIN)/uv pip install --quiet --python .venv --target build/fuzz/site atheris==3.0.0
+	for target in $(FUZZ_TARGETS); do \
+		$(ASAN_SETTINGS) LD_PRELOAD=build/fuzz/site/asan_with_fuzzer.so PYTHONPATH=build/fuzz/site:. \
+		$(BIN)/python -P -m tests.fuzz $$target build/fuzz/$$target \
+		-max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+	@! ls build/fuzz/*/crash-* 2>/dev/null
 
 pretrain: setup
 	$(if $(DATA),,$(error name the corpus: make pretrain DATA=DIR [OUT=RUN] [CONFIG=NAME|FILE] [NPROC=N]))
