@@ -71,13 +71,10 @@ def pretrain(
 
         run = Run(local_path(out)) if out else None
         own = str(run.config_file) if run and run.has_trained else "tiny"
-        loaded = load_config(config or own, settings or (), data or ())
+        loaded = load_config(config or own, settings or (), data or (), run.path if run else None)
         if dry_run:
             from trainer.dry_run import describe
-            from trainer.tokenizer.choice import named_tokenizer
 
-            named = named_tokenizer(loaded)
-            loaded = loaded.with_vocabulary(named.size if named else loaded.tokenizer.vocab_size)
             return show(describe(loaded, nproc or loaded.parallel.planned_gpus))
         if run is None:
             raise UserError("name the run's folder with --out RUN")
@@ -193,6 +190,7 @@ def export(
     run: RunFolder,
     out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder.")],
     dtype: Annotated[Dtype, typer.Option(help="The precision of the weights.")] = Dtype.float32,
+    gguf: Annotated[bool, typer.Option("--gguf", help="Add model.gguf, for llama.cpp.")] = False,
     step: Step = None,
 ) -> None:
     """Write a model as a folder that transformers loads as LlamaForCausalLM."""
@@ -201,5 +199,5 @@ def export(
         from trainer.files import local_path
         from trainer.run import Run
 
-        exporting.export(Run.existing(run), step, local_path(out), dtype.value)
+        exporting.export(Run.existing(run), step, local_path(out), dtype.value, gguf=gguf)
         show(out)

@@ -12,7 +12,7 @@ from crawlmill.errors import UserError
 from crawlmill.terminal import printable_lines, say
 from trainer.errors import RunStopped
 
-_TRAIN_EXTRA = {"torch", "tokenizers", "safetensors", "tensorboard", "matplotlib"}
+_TRAIN_EXTRA = {"torch", "tokenizers", "safetensors", "tensorboard", "matplotlib", "gguf"}
 
 CONFIG_HELP = "A YAML file, or a preset such as tiny, 150m, 1b, llama3-8b or refact-1.6b."
 
@@ -40,6 +40,10 @@ Choices = Annotated[
     typer.Option(metavar="FILE", help="JSON lines of context, choices and answer. Repeatable."),
 ]
 Nproc = Annotated[int, typer.Option(min=1, help="Processes for each run, one a GPU.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, help="Runs at a time. Default: one for each core, or 1 with a GPU."),
+]
 Submit = Annotated[
     str | None,
     typer.Option(metavar="COMMAND", help="Hand each run to this command, such as `sbatch FILE`."),

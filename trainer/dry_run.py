@@ -2,9 +2,12 @@
 
 from crawlmill.terminal import table
 from trainer.config.schema import Config
+from trainer.data import passes
 from trainer.data.loader import Slot
 from trainer.parallel.layout import Layout
+from trainer.pretrained.origin import find_origin
 from trainer.schedule import Segment, learning_rate, plan
+from trainer.start import fitted_to, given_tokenizer
 
 GIB = 2**30
 LOSS_CHUNK_LOGITS = 2**29  # as trainer.model.loss has it on a GPU
@@ -42,6 +45,10 @@ def _width(config: Config) -> int:
 
 
 def describe(config: Config, gpus: int) -> str:
+    tokenizer = given_tokenizer(config)
+    if start := config.train.init_from:
+        config = fitted_to(find_origin(start), config)
+    config = config.with_vocabulary(tokenizer.size if tokenizer else config.tokenizer.vocab_size)
     model, layout, segments = config.model, Layout.of(config, gpus), plan(config)
     state = state_bytes(config, layout)
     rows, step, flops = [], 0, 0.0
@@ -79,4 +86,6 @@ def describe(config: Config, gpus: int) -> str:
             "",
             "Context stages are shown at their budget; each ends when it passes its gate.",
         ]
+    if config.data.corpora:
+        lines += passes.warnings("this run", config, passes.estimated(config, tokenizer))
     return "\n".join(lines)

@@ -1,4 +1,7 @@
-"""Writes a checkpoint as a folder that transformers loads as `LlamaForCausalLM`."""
+"""Writes a checkpoint as a folder that transformers loads as `LlamaForCausalLM`.
+
+With QK-norm it is `Qwen3ForCausalLM`, which differs in nothing else.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -7,32 +10,42 @@ import torch
 
 from crawlmill.atomic import new_folder, write_json
 from crawlmill.errors import UserError
-from trainer.checkpoint import Checkpoint
 from trainer.config.model import ModelConfig
-from trainer.pretrained.origin import OwnModel
+from trainer.pretrained.origin import HELD_OUT_KEY, own_model
 from trainer.pretrained.weights import Weights, public_name, write_files
 from trainer.run import Run
-from trainer.tokenizer.codec import load_tokenizer
+from trainer.tokenizer.codec import copy_tokenizer, load_tokenizer
 
 FILE_BYTES = 5_000_000_000
 
 
-def export(run: Run, step: int | None, out: Path, dtype: str, file_bytes: int = FILE_BYTES) -> None:
+def export(
+    run: Run,
+    step: int | None,
+    out: Path,
+    dtype: str,
+    file_bytes: int = FILE_BYTES,
+    gguf: bool = False,
+) -> None:
     """Holds one output file in memory at a time, whatever the model's size."""
-    checkpoint = Checkpoint.read(run.model(step))
-    settings = architecture(checkpoint.model, checkpoint.context_length)
+    source = Weights(origin := own_model(run, run.model(step)))
+    settings = architecture(origin.model, origin.context_length)
     tokenizer = load_tokenizer(str(run.tokenizer))
     delimiters = {"bos_token_id": tokenizer.bos, "eos_token_id": tokenizer.eos}
-    source = Weights(OwnModel(run.model(step), checkpoint.model, run, checkpoint.context_length))
     tensors = (
         {public_name(name): source.read(name).float().to(getattr(torch, dtype))}
         for name in source.shapes
     )
     with new_folder(out) as folder:
-        write_json(folder / "config.json", {**settings, **delimiters, "dtype": dtype})
+        more = {"dtype": dtype, HELD_OUT_KEY: origin.held_out}
+        write_json(folder / "config.json", settings | delimiters | more)
         write_json(folder / "generation_config.json", {**delimiters, "pad_token_id": tokenizer.eos})
-        tokenizer.save(folder, model_max_length=checkpoint.context_length)
+        copy_tokenizer(run.tokenizer, folder, model_max_length=origin.context_length)
         write_files(tensors, folder, file_bytes)
+        if gguf:
+            from trainer.export_gguf import write_gguf
+
+            write_gguf(source, tokenizer, folder / "model.gguf", dtype)
 
 
 def _require_llama(model: ModelConfig) -> None:
@@ -40,7 +53,6 @@ def _require_llama(model: ModelConfig) -> None:
         "ALiBi in place of RoPE": model.positions != "rope",
         "LayerNorm in place of RMSNorm": model.norm != "rms",
         "a score in place of the next token": model.head == "score",
-        "QK-norm": model.qk_norm,
         "attention and MLP in parallel": model.parallel_block,
         "a hidden size that its heads do not divide": model.dim % model.heads != 0,
     }
@@ -59,8 +71,8 @@ def architecture(model: ModelConfig, context_length: int) -> dict[str, Any]:
         "original_max_position_embeddings": model.rope_scaling.original_length,
     }
     return {
-        "architectures": ["LlamaForCausalLM"],
-        "model_type": "llama",
+        "architectures": ["Qwen3ForCausalLM" if model.qk_norm else "LlamaForCausalLM"],
+        "model_type": "qwen3" if model.qk_norm else "llama",
         "vocab_size": model.vocabulary,
         "hidden_size": model.dim,
         "intermediate_size": model.ffn_dim,

@@ -169,4 +169,5 @@ class _Log:
             line += f"  held-out loss {row['held_out_loss']:.4f}"
         if "needle_accuracy" in row:
             line += f"  needle {row['needle_accuracy']:.0%}"
-        return line
+        scores = (f"  {key} {row[key]:.1%}" for key in row if key.startswith("accuracy/"))
+        return line + "".join(scores)

@@ -13,6 +13,7 @@ from trainer.config.schema import Config
 from trainer.files import local_path, parse_versioned
 
 FORMAT_VERSION = 1
+DEFAULTS_VERSION = 2
 
 # Keys that say where and how a run is carried out, or when a stage may end, not what a step learns.
 FREE_ON_RESUME = (
@@ -20,6 +21,7 @@ FREE_ON_RESUME = (
     "runtime.",
     "checkpoint.",
     "eval.every",
+    "eval.choices",
     "long_context.gate.",
     "data.corpora.",
     "data.cache",
@@ -72,6 +74,11 @@ class Run:
     def has_trained(self) -> bool:
         logged = self.metrics_file.is_file() and self.metrics_file.stat().st_size > 0
         return self._identity_file.is_file() and (logged or self.final.is_dir() or bool(self.steps))
+
+    @property
+    def has_old_defaults(self) -> bool:
+        """Whether release 0.2 began it, with its presets, and with float32 on every CPU."""
+        return self.has_trained and "defaults" not in self._identity()
 
     @property
     def steps(self) -> list[int]:
@@ -139,7 +146,9 @@ class Run:
         elif self.tokenizer.exists():  # of an attempt that took no step, maybe on other data
             shutil.rmtree(self.tokenizer)
         write_text(self.config_file, config.as_yaml())
-        identity = {"sources": data, "config": config.model_dump(mode="json")}
+        identity: dict[str, Any] = {"sources": data, "config": config.model_dump(mode="json")}
+        if not self.has_old_defaults:
+            identity["defaults"] = DEFAULTS_VERSION
         write_json(self._identity_file, {"format_version": FORMAT_VERSION, **identity})
 
     def _identity(self) -> dict[str, Any]:
@@ -160,6 +169,11 @@ class Run:
                 f"{self.path} holds another run: {'; '.join(changed[:5])}. Name a new --out; to go "
                 f"on from this run's weights there, add --set train.init_from={self.path}"
             )
+
+
+def has_old_defaults(out: Path) -> bool:
+    """Of a run, or of an experiment's runs."""
+    return any(Run(path).has_old_defaults for path in (out, *out.glob("runs/*")))
 
 
 def _leaves(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -127,8 +127,9 @@ def learning_rate(config: Config, segment: Segment, step: int, segment_step: int
     held = (config.long_context and config.long_context.lr) or main
     if segment.phase == "long_context":
         return held
-    start = (config.anneal and config.anneal.lr) or held
-    return start * (1 - segment_step / segment.steps)
+    assert config.anneal
+    warm = min(1, segment_step / (config.anneal.warmup_steps or 1))
+    return (config.anneal.lr or held) * warm * (1 - segment_step / segment.steps)
 
 
 def main_rate(config: Config, step: int) -> float:

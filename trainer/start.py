@@ -36,6 +36,8 @@ def fitted_to(origin: Origin, config: Config) -> Config:
     if parent.rope_scaling and not model.rope_scaling:
         scaling = parent.rope_scaling.model_dump()
         raise UserError(f"{folder} has scaled RoPE; set model.rope_scaling to {scaling}")
+    if config.train.init_optimizer and not (folder / "optimizer").is_dir():
+        raise UserError(f"train.init_optimizer needs a checkpoint of a step, which {folder} is not")
     if isinstance(origin, HubModel):
         origin.require_trainable(max(segment.seq_len for segment in plan(config)))
     train = config.train.model_copy(update={"init_from": str(folder)})

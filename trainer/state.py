@@ -45,6 +45,8 @@ class TrainingState:
             self._model.initialise(self.config.train.seed, skip=parent.shapes)  # a new head
             parent.load_into({k: v for k, v in weights(self._model).items() if k in parent.shapes})
             self._context_length = origin.context_length
+            if self.config.train.init_optimizer:
+                load_into(self.optimizer.state(), origin.folder / "optimizer")
         else:
             self._model.initialise(self.config.train.seed)
         loss = self.progress.initial_held_out_loss = evaluate().get("held_out_loss")

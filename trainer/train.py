@@ -11,7 +11,7 @@ from trainer.checkpoint import Checkpoint
 from trainer.config.schema import Config
 from trainer.loop import run_schedule
 from trainer.objectives.base import Objective
-from trainer.parallel.cluster import Cluster, join, launched_ranks, pick_device
+from trainer.parallel.cluster import Cluster, for_training, join, launched_ranks, pick_device
 from trainer.parallel.engine import Engine
 from trainer.parallel.launch import launch
 from trainer.parallel.layout import Layout
@@ -38,7 +38,8 @@ def train(objective: Objective, nproc: int = 1) -> dict[str, Any]:
 
 def _on_each_rank(objective: Objective, rendezvous: str | None) -> dict[str, Any]:
     config, run = objective.config, objective.run
-    with join(config.runtime, rendezvous) as cluster, ExitStack() as held:
+    runtime = for_training(config, in_float32=run.has_old_defaults)
+    with join(runtime, rendezvous) as cluster, ExitStack() as held:
         identity = objective.identify(cluster)
         if summary := cluster.on_first(lambda: _open(objective, identity, held)):
             cluster.say(f"{run.path} has already finished")
@@ -46,7 +47,7 @@ def _on_each_rank(objective: Objective, rendezvous: str | None) -> dict[str, Any
 
         tokenizer = load_tokenizer(str(run.tokenizer))
         objective.config = config = _fit(config, tokenizer, run, cluster)
-        engine = Engine(config.model, config.runtime, Layout.of(config, cluster.size), cluster)
+        engine = Engine(config.model, runtime, Layout.of(config, cluster.size), cluster)
         objective.prepare(tokenizer, engine)
         devices = f"{cluster.size} x {cluster.device.type}"
         cluster.say(f"training {config.model.parameters:,} parameters on {devices}")
@@ -78,7 +79,7 @@ def _open(objective: Objective, identity: dict[str, str], held: ExitStack) -> di
     if not run.has_trained:
         tokenizer = objective.tokenizer(given)
         with new_folder(run.tokenizer) as folder:
-            tokenizer.save(folder)
+            objective.save_tokenizer(tokenizer, folder)
         say(f"tokenizer: {tokenizer.size:,} tokens")
     return None
 

@@ -67,7 +67,8 @@ def write_corpus(root, rows, shard_rows=150):
         for start in range(0, len(own), shard_rows):
             path = root / "data" / language / f"part-{start // shard_rows:05d}.parquet"
             path.parent.mkdir(parents=True, exist_ok=True)
-            table = pa.Table.from_pylist(own[start : start + shard_rows], SCHEMA)
+            schema = SCHEMA.append(pa.field("format", "string")) if "format" in own[0] else SCHEMA
+            table = pa.Table.from_pylist(own[start : start + shard_rows], schema)
             pq.write_table(table, path)
             shards.append(
                 {

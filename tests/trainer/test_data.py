@@ -2,7 +2,7 @@ import json
 import random
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from crawlmill.errors import UserError
 from tests.trainer.support import documents, small_config, write_corpus
-from trainer.data import loader, stream, token_cache
-from trainer.data.corpus import list_shards
+from trainer.data import loader, passes, stream, token_cache
+from trainer.data.corpus import Shard, list_shards
 from trainer.data.dataset import open_dataset, planned_sources
 from trainer.data.packing import IGNORED
 from trainer.data.stream import read_pieces, read_spans
@@ -206,3 +206,40 @@ def test_damage_is_found_before_training(pattern, damage, cause, tmp_path):
     damage(next(tmp_path.glob(pattern)))
     with pytest.raises(UserError, match=cause):
         opened(config, tmp_path)
+
+
+def test_a_shard_that_changed_after_it_was_tokenized_is_refused(tmp_path, monkeypatch):
+    config, cache = small_config(write_corpus(tmp_path / "web", ROWS)), tmp_path / "cache"
+    opened(config, cache)
+    shard = next(tmp_path.glob("web/data/en/*"))
+    shard.write_bytes(content := shard.read_bytes())  # as when the corpus is copied
+    opened(config, cache)
+    with monkeypatch.context() as patch:
+        patch.setattr(Shard, "verify", lambda _: pytest.fail("hashed again"))
+        opened(config, cache)
+    shard.write_bytes(content[:99] + bytes([content[99] ^ 1]) + content[100:])
+    with pytest.raises(UserError, match="damaged or changed"):
+        opened(config, cache)
+
+
+def test_the_best_documents_can_be_repeated_but_are_held_out_once(corpus, dataset, tmp_path):
+    repeated = opened(small_config(corpus, "data.repeat_by_quality={0.9: 3, 0.7: 2}"), tmp_path)
+    times = {row["text"]: {0.7: 2, 0.9: 3}.get(row["quality_score"], 1) for row in ROWS}
+    order = texts(repeated.training["all"])
+    assert Counter(order) == {text: times[text] for text in texts(dataset.training["all"])}
+    assert sum(a == b for a, b in pairwise(order)) < 10
+    assert texts(repeated.held_out["all"]) == texts(dataset.held_out["all"])
+
+
+def test_formats_are_selected_and_downsampled_where_shards_have_them(corpus, tmp_path):
+    rows = [row | {"format": ["News", "tutorial"][n % 2]} for n, row in enumerate(ROWS)]
+    labelled, news = write_corpus(tmp_path / "web", rows), sorted(r["text"] for r in rows[::2])
+    for setting in ("data.sources.all.format=news", "data.downsample_formats={tutorial: 0}"):
+        assert both_sides(opened(small_config(labelled, setting), tmp_path), "all") == news
+    with pytest.raises(UserError, match="the corpus has no format labels"):
+        opened(small_config(corpus, setting), tmp_path)
+
+
+def test_a_sample_tells_the_size_of_each_source(corpus, dataset):
+    config = small_config(corpus, "data.mix={all: 1, code: 1}")
+    assert passes.estimated(config, TOKENIZER) == passes.counted(dataset)

@@ -8,6 +8,9 @@ import pytest
 
 from tests.trainer.support import SMALL, documents, invoke, metrics, small_config, write_corpus
 from trainer.config.loading import load_config
+from trainer.experiments import target as targets
+from trainer.experiments.arms import annealing_arms
+from trainer.experiments.comparison import Comparison
 from trainer.experiments.intervals import difference
 from trainer.pretrain import pretrain
 from trainer.run import Run
@@ -73,7 +76,7 @@ def test_ablate_tells_a_worse_corpus_from_the_same_one(corpus, salad, target, tm
         target,
         *SHORT,
     ]
-    results = as_json(*command, "--choices", choices)
+    results = as_json(*command, "--choices", choices, "--jobs=2")
     bits = results["measures"]["bits_per_byte"]
     assert (bits["salad"]["verdict"], bits["web-2"]["verdict"]) == ("worse", "no difference")
     assert len(set(bits["web"]["runs"])) == 3 and results["target"]["overlapping"] >= 1
@@ -131,7 +134,7 @@ def test_anneal_ranks_text_of_the_domain_above_its_shuffled_words(tmp_path):
     options = ["--target", write_target(tmp_path / "t.jsonl", "code"), "--step=30", "--tokens=8e3"]
     results = as_json("anneal", run.path, *new, "--out", tmp_path / "out", *options, "--seeds=2")
     bits = results["measures"]["bits_per_byte"]
-    assert bits["code"]["value"] < bits["salad"]["value"] < bits["control"]["value"]
+    assert bits["code"]["value"] < bits["salad"]["value"]
     assert bits["code"]["verdict"] == "better"
 
     rows = metrics(Run(tmp_path / "out/runs/code-seed1"))
@@ -165,3 +168,54 @@ def test_a_sweep_of_budgets_writes_the_table_that_fit_reads(corpus, tmp_path):
     assert [row.split(",")[2:] for row in rows] == [
         [str(summary["tokens"]), str(summary["held_out_loss"])] for summary in summaries
     ]
+
+
+def test_the_control_of_an_anneal_goes_on_as_the_run_would_have(tmp_path):
+    corpus = write_corpus(tmp_path / "web", documents(900))
+    steady = ["optimizer.final_lr_share=1", "checkpoint.every=10", "train.steps=10"]
+    pretrain(small_config(corpus, *steady), run := Run(tmp_path / "run"))
+    plans = Comparison("anneal", annealing_arms(run, None, [], 0.3, 320, []), 2).plans
+    assert [config.data.skip for config in plans.values()] == [{"all": 1600}, {"all": 1920}]
+
+    pretrain(plans["control-seed0"], control := Run(tmp_path / "control"))
+    pretrain(small_config(corpus, *steady, "anneal.tokens=320"), whole := Run(tmp_path / "whole"))
+    assert metrics(control, "loss") == metrics(whole, "loss")[10:]
+    assert metrics(control, "held_out_loss") == metrics(whole, "held_out_loss")[1:]
+
+
+def test_an_anneal_of_averaged_weights_warms_its_new_optimizer_up(staged_run):
+    control = annealing_arms(staged_run, None, [], 0.3, None, [])["control"]
+    assert (control.train.init_optimizer, control.anneal.warmup_steps) == (False, 2)
+
+
+@pytest.mark.parametrize("is_corpus", [True, False])
+def test_a_target_too_large_to_use_whole_keeps_each_languages_share(
+    is_corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(targets, "MAX_CHARACTERS", 20_000)
+    monkeypatch.setattr(targets, "CANDIDATES", 600)
+    rows = sorted(documents(2000), key=lambda row: row["language"])
+    path = (
+        write_corpus(tmp_path, rows, 2000) if is_corpus else write_lines(tmp_path / "t.jsonl", rows)
+    )
+    language = {row["text"]: row["language"] for row in rows}
+    found = [language[text] for text in targets.read_target(str(path))]
+    shares = [found.count(name) / len(found) for name in ("en", "ru", "zh")]
+    assert len(found) < 300 and shares == pytest.approx([0.6, 0.2, 0.2], abs=0.1)
+
+
+def test_repeats_are_announced_before_any_training(corpus, target, tmp_path):
+    options = ["--config", SMALL, "--set=train.steps=3000", "--out", tmp_path / "out"]
+    ablate = ["ablate", corpus, corpus, "--target", target, *options]
+    said = [
+        invoke("pretrain", "--data", corpus, *options, "--dry-run").stdout,
+        invoke(*ablate, "--dry-run").stdout,
+        invoke(*ablate, "--submit=true").stderr,
+    ]
+    assert all("passes over the source 'all'" in text for text in said)
+    small = write_corpus(tmp_path / "small", documents(9))
+    for data, is_repeated in ((small, True), (corpus, False)):
+        result = invoke(
+            "pretrain", "--data", data, "--config", SMALL, "--out", tmp_path / f"{is_repeated}"
+        )
+        assert ("passes over" in result.stderr.partition("step 1/")[0]) == is_repeated

@@ -11,11 +11,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.trainer.models import CONFIG, logits, new_engine, random_pieces
 from trainer.config.loading import load_config
+from trainer.config.schema import OptimizerConfig
 from trainer.data.packing import IGNORED, Batch, pack
 from trainer.generate import Sampling, sample
 from trainer.model import attention, loss
 from trainer.model.llama import Llama
 from trainer.model.norm import RMSNorm
+from trainer.optimizer import Optimizer
 from trainer.parallel.context import PerHeldDocument, held_by
 
 
@@ -139,3 +141,37 @@ def test_the_kv_cache_gives_the_tokens_of_a_full_pass():
     assert new == list(sample(model, prompt, 20, 100, Sampling(top_p=0)))
     drawn = [list(sample(model, prompt, 20, 100, replace(Sampling(), seed=n))) for n in (1, 1, 2)]
     assert drawn[0] == drawn[1] != drawn[2]
+
+
+def test_z_loss_and_token_losses_have_the_gradients_of_plain_torch():
+    torch.manual_seed(0)
+    leaves = [torch.randn(size, 8, requires_grad=True) for size in (300, 50)]
+    head, targets, factors = loss.Head(*leaves), torch.randint(50, [300]), torch.randn(300)
+    targets[::3] = IGNORED
+    scores = leaves[0] @ leaves[1].T
+    plain = F.cross_entropy(scores, targets, reduction="none")
+    z = scores.logsumexp(-1)[targets != IGNORED].square().sum()
+    torch.testing.assert_close(head.loss(targets, z_loss=0.1), plain.sum())
+    for ours, theirs in [
+        (head.loss(targets, z_loss=0.1), plain.sum() + 0.1 * z),
+        (head.token_losses(targets) @ factors, plain @ factors),
+    ]:
+        found = (torch.autograd.grad(each, leaves, retain_graph=True) for each in (ours, theirs))
+        torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+def test_muon_steps_as_torchs_does():
+    ours, theirs = new_engine().model, new_engine().model
+    before = [parameter.detach().clone() for parameter in ours.layers.parameters()]
+    optimizer = Optimizer(ours, OptimizerConfig(name="muon", lr=0.01))
+    matrices = [parameter for parameter in theirs.layers.parameters() if parameter.ndim == 2]
+    reference = torch.optim.Muon(matrices, 0.01, 0.1, adjust_lr_fn="match_rms_adamw")
+    torch.manual_seed(0)
+    for _ in range(3):
+        for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        optimizer.step(0.01)
+        reference.step()
+    for old, a, b in zip(before, ours.layers.parameters(), theirs.layers.parameters(), strict=True):
+        assert old.ndim == 1 or (a - b).norm() < 0.03 * (b - old).norm()  # it rounds to bfloat16

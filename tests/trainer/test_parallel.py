@@ -9,7 +9,7 @@ import torch
 
 from crawlmill.errors import UserError
 from tests.trainer.models import saved_engine
-from tests.trainer.support import STAGED, metrics, small_config
+from tests.trainer.support import STAGED, metrics, rewound, small_config
 from trainer.pretrain import pretrain
 from trainer.run import Run
 
@@ -83,9 +83,22 @@ def test_bfloat16_follows_float32_and_keeps_float32_weights(corpus, staged_run, 
     [
         (3, "parallel.tensor=2", "must divide the number of ranks"),
         (3, "parallel.tensor=3", "kv_heads"),
+        (5, "parallel.pipeline=5", "make only 4 parts"),
     ],
 )
 def test_an_impossible_layout_is_refused_before_any_work(nproc, setting, cause, corpus, tmp_path):
     with pytest.raises(UserError, match=cause):
         pretrain(small_config(corpus, setting), Run(tmp_path / "run"), nproc)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_checkpoint_moves_into_a_pipeline_and_out_of_it(corpus, tmp_path):
+    settings = [TIED, "optimizer.name=muon", "train.dropout=0.1", "checkpoint.keep=100"]
+    pretrain(small_config(corpus, *settings, staged=True), alone := Run(tmp_path / "alone"))
+    layout = "parallel={pipeline: 2, interleave: 2, context_tokens: 64}"
+    piped = rewound(alone, tmp_path / "piped", 3)
+    pretrain(small_config(corpus, *settings, layout, staged=True), piped, nproc=4)
+    assert_same_training(piped, alone)
+    back = rewound(piped, tmp_path / "back", 12)
+    pretrain(small_config(corpus, *settings, staged=True), back)
+    assert_same_training(back, alone)

@@ -22,6 +22,7 @@ from tests.trainer.support import (
     small_config,
     write_corpus,
 )
+from trainer.checkpoint import Checkpoint
 from trainer.errors import RunStopped
 from trainer.optimizer import Optimizer
 from trainer.parallel.engine import Engine
@@ -164,3 +165,38 @@ def test_tensorboard_has_every_step(staged_run):
         metrics(staged_run, "loss")
     )
     assert {"mfu", "tokens_per_second", "held_out_loss/code"} <= set(events.Tags()["scalars"])
+
+
+def test_training_goes_on_while_a_checkpoint_of_its_own_step_is_written(
+    corpus, tmp_path, monkeypatch
+):
+    pretrain(config := small_config(corpus, "checkpoint.every=3"), plain := Run(tmp_path / "plain"))
+    run, write, seen = Run(tmp_path / "run"), Checkpoint.write, []
+
+    def slowly(checkpoint, *arguments):
+        for _ in range(3000):
+            if len(metrics(run)) == 6:
+                break
+            time.sleep(0.01)
+        seen.append((checkpoint.progress.step, len(metrics(run))))
+        write(checkpoint, *arguments)
+
+    monkeypatch.setattr(Checkpoint, "write", slowly)
+    pretrain(config, run)
+    assert seen[0] == (3, 6)
+    for file in plain.checkpoint(3).rglob("*.*"):
+        assert file.read_bytes() == (run.path / file.relative_to(plain.path)).read_bytes()
+
+
+def test_a_failed_write_stops_the_run_and_leaves_the_last_whole_one(corpus, tmp_path, monkeypatch):
+    describe = Checkpoint.describe
+
+    def until_full(checkpoint, folder):
+        if checkpoint.progress.step > 2:
+            raise OSError("No space left on device")
+        describe(checkpoint, folder)
+
+    monkeypatch.setattr(Checkpoint, "describe", until_full)
+    with pytest.raises(OSError, match="No space"):
+        pretrain(small_config(corpus, "checkpoint={every: 2, keep: 1}"), run := Run(tmp_path))
+    assert run.steps == [2] and not run.final.exists()

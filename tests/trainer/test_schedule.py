@@ -6,13 +6,13 @@ import torch
 
 from crawlmill.errors import UserError
 from tests.trainer.models import saved_engine
-from tests.trainer.support import metrics, small_config
+from tests.trainer.support import invoke, metrics, small_config
 from trainer.checkpoint import Checkpoint
 from trainer.config.loading import load_config
 from trainer.errors import RunStopped
 from trainer.pretrain import pretrain
 from trainer.run import Run
-from trainer.schedule import learning_rate, plan
+from trainer.schedule import is_milestone, learning_rate, main_rate, plan
 
 STOP = "long_context.gate.on_budget=stop"
 
@@ -99,3 +99,30 @@ def test_a_run_stops_at_its_budget_until_told_to_go_on(corpus, staged_run, tmp_p
         assert (stop.value.status, run.steps[-1], run.final.exists()) == (3, 11, False)
     pretrain(small_config(corpus, staged=True), run)
     assert metrics(run, "loss") == metrics(staged_run, "loss")
+
+
+def test_wsd_warms_up_stays_and_falls():
+    settings = (
+        "optimizer={lr: 1, warmup_steps: 20, decay: wsd, decay_share: 0.25, final_lr_share: 0}"
+    )
+    config = load_config("tiny", ["train.steps=100", settings])
+    assert [main_rate(config, step) for step in (10, 20, 80, 90, 100)] == [0.5, 1, 1, 0.5, 0]
+
+
+def test_milestones_stay_beside_the_newest_checkpoints(corpus, tmp_path):
+    settings = ["train.steps=11", "checkpoint={every: 1, milestones: 3}"]
+    pretrain(small_config(corpus, *settings), run := Run(tmp_path))
+    assert run.steps == [4, 8, 10, 11]
+    assert is_milestone(load_config("1b"), 12_000)  # as the docs have it
+
+
+def test_benchmark_scores_are_logged_with_the_held_out_loss(corpus, tmp_path):
+    question = {"context": "def return", "choices": [" self.value", " река"], "answer": 0}
+    (quiz := tmp_path / "quiz.jsonl").write_text(json.dumps(question))
+    run = Run(tmp_path / "run")
+    pretrain(small_config(corpus, "eval.every=3", f"eval.choices={quiz}"), run)
+    [found] = json.loads(invoke("evaluate", run.path, "--choices", quiz, "--json").stdout)[
+        "choices"
+    ].values()
+    assert len(metrics(run, "accuracy/quiz")) == 2
+    assert metrics(run, "answer_nll/quiz")[-1] == pytest.approx(found["answer_nll"])

@@ -9,6 +9,7 @@ from trainer.config.fields import (
     Count,
     Label,
     Labels,
+    Natural,
     NonNegative,
     OneOrMany,
     Section,
@@ -27,6 +28,7 @@ class Source(Section):
     language: Labels = ()
     except_language: Labels = ()
     topic: Labels = ()
+    format: Labels = ()
     min_quality: float | None = None
     max_quality: float | None = None
     min_tokens: Count | None = None
@@ -78,10 +80,18 @@ class DataConfig(Section):
     sources: dict[Label, Source] = Field(default_factory=dict)
     mix: Mix = Field(default_factory=lambda: {"all": 1.0})
     downsample_topics: dict[Label, Share] = Field(default_factory=dict)
+    downsample_formats: dict[Label, Share] = Field(default_factory=dict)
+    repeat_by_quality: dict[float, Annotated[Count, Field(le=100)]] = Field(default_factory=dict)
     fim: dict[Label, Fim] = Field(default_factory=dict)
     held_out: Annotated[float, Field(ge=0, lt=1)] = 0.001
+    seed: Natural | None = None
+    skip: dict[Label, Natural] = Field(default_factory=dict)
     cache: str | None = None
     first_use_bytes: Count = 10_000_000_000
+
+    @property
+    def downsampled(self) -> dict[str, dict[str, float]]:
+        return {"topic": self.downsample_topics, "format": self.downsample_formats}
 
     @property
     def known_sources(self) -> dict[str, Source]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,14 @@ from pydantic import ValidationError
 
 from crawlmill.errors import UserError
 from crawlmill.settings import find_settings, parse_setting, read_settings
+from trainer.config.continuing import SCHEDULE_KEYS, optimizer_after
 from trainer.config.model import ModelConfig
 from trainer.config.schema import FORMAT_VERSION, Config
 from trainer.pretrained.origin import find_origin
+from trainer.run import has_old_defaults
 
 PRESETS = Path(__file__).parent / "presets"
+OLD_PRESETS = PRESETS / "0.2"
 _SHAPE = {name for name, field in ModelConfig.model_fields.items() if field.is_required()}
 
 
@@ -21,17 +25,43 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 
-def load_config(name: str, settings: Sequence[str] = (), corpora: Sequence[str] = ()) -> Config:
-    """`settings` are `KEY=VALUE`; `corpora` are `DIR` or `NAME=DIR` and replace the config's."""
-    values = _with_settings(_read(name, Path(), (), preset_models=True), settings)
-    if isinstance(train := values.get("train"), dict) and (start := train.get("init_from")):
-        # The model that a run starts from takes the place of a preset's.
-        values = _with_settings(_read(name, Path(), (), preset_models=False), settings)
-        if isinstance(own := values.get("model") or {}, dict) and not own.keys() >= _SHAPE:
-            values["model"] = _merge(find_origin(str(start)).model.model_dump(), own)
+def load_config(
+    name: str, settings: Sequence[str] = (), corpora: Sequence[str] = (), out: Path | None = None
+) -> Config:
+    """`settings` are `KEY=VALUE`; `corpora` are `DIR` or `NAME=DIR` and replace the config's.
+
+    If `out` holds runs that release 0.2 began, presets mean what they meant then.
+    """
+    is_old = bool(out and has_old_defaults(out))
+    preset, own = _read(name, Path(), (), is_old)
+    values = _with_settings(_merge(deepcopy(preset), deepcopy(own)), settings)
+    train = values.get("train")
+    if isinstance(train, dict) and (start := train.get("init_from")):
+        values = _continuing(values, preset, _with_settings(own, settings), str(start), is_old)
     if corpora:
         _put(values, "data.corpora", name_corpora(corpora))
     return _validated(values, name)
+
+
+def _continuing(
+    values: dict[str, Any], preset: dict[str, Any], own: dict[str, Any], start: str, is_old: bool
+) -> dict[str, Any]:
+    """Replaces what a preset chose for a model of its own with what suits the one at `start`."""
+    is_from_scratch = preset.get("model", {}).keys() >= _SHAPE
+    if isinstance(model := (own if is_from_scratch else values).get("model") or {}, dict):
+        inherited = {} if model.keys() >= _SHAPE else find_origin(start).model.model_dump()
+        values["model"] = _merge(inherited, model)
+    if not is_from_scratch or is_old:
+        return values
+    parent, config = find_origin(start), _validated(values, "to continue with")
+    schedule = config.optimizer.model_dump(include=SCHEDULE_KEYS)
+    suited, wanted = optimizer_after(parent, config.train.batch_tokens), own.get("optimizer") or {}
+    if "name" in wanted and suited["name"] != config.optimizer.name:
+        suited = {"lr": suited["lr"]}
+    values["optimizer"] = schedule | suited | wanted
+    if "held_out" not in (own.get("data") or {}):
+        _put(values, "data.held_out", min(config.data.held_out, parent.held_out))
+    return values
 
 
 def with_settings(config: Config, settings: Sequence[str]) -> Config:
@@ -58,9 +88,12 @@ def name_corpora(arguments: Sequence[str]) -> dict[str, str]:
 
 
 def _read(
-    name: str, beside: Path, visited: tuple[Path, ...], preset_models: bool
-) -> dict[str, Any]:
+    name: str, beside: Path, visited: tuple[Path, ...], is_old: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values that come from presets, and those from the user's files."""
     path = find_settings("config", name, PRESETS, beside)
+    if (is_preset := path.parent == PRESETS) and is_old and (OLD_PRESETS / path.name).exists():
+        path = OLD_PRESETS / path.name
     if path.resolve() in visited:
         raise UserError(f"config {path} extends itself")
     values = read_settings(path)
@@ -71,12 +104,9 @@ def _read(
             f"config {name} has format version {version}; "
             f"this release reads version {FORMAT_VERSION}"
         )
-    if name.lower() in preset_names() and not preset_models:
-        values.pop("model", None)
-    base = values.pop("extends", None)
-    if base is None:
-        return values
-    return _merge(_read(str(base), path.parent, (*visited, path.resolve()), preset_models), values)
+    base, seen = values.pop("extends", None), (*visited, path.resolve())
+    preset, own = ({}, {}) if base is None else _read(str(base), path.parent, seen, is_old)
+    return (_merge(preset, values), own) if is_preset else (preset, _merge(own, values))
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class TrainConfig(Section):
     seed: Annotated[Natural, Field(lt=2**63)] = 0
     ramp: tuple[RampStep, ...] = ()
     init_from: str | None = None
+    init_optimizer: bool = False
     dropout: Beta = 0
     dropout_until: Annotated[float, Field(gt=0, le=1)] | None = None
     z_loss: NonNegative = 0
@@ -112,6 +113,7 @@ class AnnealConfig(Section):
     batch_tokens: Count | None = None
     mix: Mix | None = None
     lr: Positive | None = None
+    warmup_steps: Natural = 0
     checkpoints: Count = 5
 
 
@@ -146,6 +148,7 @@ class EvalConfig(Section):
     every: Count = 1000
     tokens: Count = 1_000_000
     needles: Count = 20
+    choices: Annotated[tuple[str, ...], OneOrMany] = ()
 
 
 class Config(Section):
@@ -171,9 +174,10 @@ class Config(Section):
                     raise ValueError(
                         f"a mix names the unknown source {name!r}; {suggestion(name, known)}"
                     )
-        if stray := min(self.data.fim.keys() - known, default=None):
-            hint = suggestion(stray, known)
-            raise ValueError(f"data.fim names the unknown source {stray!r}; {hint}")
+        for key, by_source in (("fim", self.data.fim), ("skip", self.data.skip)):
+            if stray := min(by_source.keys() - known, default=None):
+                hint = suggestion(stray, known)
+                raise ValueError(f"data.{key} names the unknown source {stray!r}; {hint}")
         return self
 
     def as_yaml(self) -> str:

@@ -13,6 +13,7 @@ from crawlmill.errors import UserError
 from trainer.files import parse_versioned
 
 MANIFEST_VERSION = 1
+_SHARD_KEYS = ("path", "language", "rows", "bytes", "sha256")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Shard:
     root: str
     path: str
     language: str
+    rows: int
     size: int
     sha256: str
 
@@ -28,15 +30,26 @@ class Shard:
     def location(self) -> str:
         return f"{self.root}/{self.path}"
 
-    def batches(self, columns: Sequence[str], rows: int) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self, columns: Sequence[str], rows: int, optional: Sequence[str] = ()
+    ) -> Iterator[pa.RecordBatch]:
         try:
             with storage.open_read(self.location) as file:
                 parquet = pq.ParquetFile(file, pre_buffer=False)
                 if missing := sorted(set(columns) - set(parquet.schema_arrow.names)):
                     raise UserError(f"{self.location} has no column {missing[0]!r}")
-                yield from parquet.iter_batches(rows, columns=list(columns))
+                present = [name for name in optional if name in parquet.schema_arrow.names]
+                yield from parquet.iter_batches(rows, columns=[*columns, *present])
         except (OSError, pa.ArrowInvalid) as error:
             raise UserError(f"cannot read the shard {self.location}: {error}") from error
+
+    def version(self) -> str | None:
+        """Changes when the file does. None if only its tokens were brought here."""
+        try:
+            found = storage.describe(self.location)
+        except FileNotFoundError:
+            return None
+        return xxhash.xxh3_64_hexdigest(f"{found.size} {found.version}".encode())
 
     def verify(self) -> None:
         digest = hashlib.sha256()
@@ -75,7 +88,7 @@ def _listed_shards(name: str, location: str) -> list[Shard]:
         raise UserError(f"cannot read {path}: {error}") from error
     try:
         shards = [
-            Shard(name, root, entry["path"], entry["language"], entry["bytes"], entry["sha256"])
+            Shard(name, root, *(entry[key] for key in _SHARD_KEYS))
             for entry in manifest["shards"]
             if entry["rows"]
         ]

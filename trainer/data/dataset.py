@@ -91,21 +91,23 @@ def open_dataset(
     cache = data.cache or cache
     [(files, missing)] = spread(lambda _: _find_tokens(wanted, tokenizer, data, cache), [None])
     spread(lambda file: write_tokens(file, tokenizer), missing)
-    surveyed = spread(lambda file: survey(file, sources, data), files)
+    surveyed = spread(lambda file: survey(file, sources, data, cache), files)
     surveys = dict(zip(files, surveyed, strict=True))
 
-    topics = sorted(set().union(*(found.topics for found in surveyed)))
-    for topic in data.downsample_topics:
-        if topic not in topics:
-            hint = suggestion(topic, topics) if topics else "the corpus has no topic labels"
-            raise UserError(f"data.downsample_topics: no document has the topic {topic!r}; {hint}")
+    for column, shares in data.downsampled.items():
+        known = sorted(set().union(*(found.labels[column] for found in surveyed)))
+        if label := min(shares.keys() - known, default=None):
+            hint = suggestion(label, known) if known else f"the corpus has no {column} labels"
+            raise UserError(
+                f"data.downsample_{column}s: no document has the {column} {label!r}; {hint}"
+            )
 
     def stream(name: str, held_out: bool) -> Stream:
         fim = None if held_out else data.fim.get(name)
         own = [file for file in files if file.fim == fim]
         tokens = [surveys[file].tokens[name, held_out] for file in own]
         # The held-out order ignores the seed, so that runs are measured on the same documents.
-        salt = f"{0 if held_out else seed}/{name}"
+        salt = f"{0 if held_out else seed if data.seed is None else data.seed}/{name}"
         return Stream(own, tokens, Selection(sources[name], data, held_out), salt)
 
     training, held_out = ({name: stream(name, side) for name in sources} for side in (False, True))

@@ -12,7 +12,7 @@ from crawlmill import storage
 from crawlmill.errors import UserError
 from trainer.config.data import DataConfig, Source
 from trainer.data.corpus import Shard, hash_limit
-from trainer.data.token_cache import TokenFile
+from trainer.data.token_cache import TokenFile, labels, require_unchanged
 
 
 def scramble(keys: np.ndarray, salt: int) -> np.ndarray:
@@ -35,15 +35,22 @@ class Selection:
     data: DataConfig
     held_out: bool
 
-    def mask(self, shard: Shard, index: pa.Table) -> np.ndarray:
+    def copies(self, shard: Shard, index: pa.Table) -> np.ndarray:
+        """How often each document comes in an epoch."""
+        times = np.ones(len(index), np.int64)
+        for score, count in sorted(self.data.repeat_by_quality.items()):
+            times[index["quality_score"].to_numpy() >= score] = 1 if self.held_out else count
+        return times * self._mask(shard, index)
+
+    def _mask(self, shard: Shard, index: pa.Table) -> np.ndarray:
         source = self.source
         keep = np.full(len(index), draws_on(source, shard))
         hashes = index["text_hash"].to_numpy()
         keep &= (hashes < hash_limit(self.data.held_out)) == self.held_out
         keep &= index["tokens"].to_numpy() >= (source.min_tokens or 1)
-        for column in ("domain", "language", "topic"):
+        for column in ("domain", "language", "topic", "format"):
             if wanted := getattr(source, column):
-                keep &= _is_in(index[column], wanted)
+                keep &= _is_in(labels(index, column), wanted)
         if source.except_language:
             keep &= ~_is_in(index["language"], source.except_language)
         # A missing score arrives as NaN, which meets neither bound.
@@ -51,13 +58,15 @@ class Selection:
             keep &= index["quality_score"].to_numpy() >= source.min_quality
         if source.max_quality is not None:
             keep &= index["quality_score"].to_numpy() < source.max_quality
-        for topic, share in self.data.downsample_topics.items():
-            keep &= ~_is_in(index["topic"], (topic,)) | (scramble(hashes, 1) < hash_limit(share))
+        for salt, (column, shares) in enumerate(self.data.downsampled.items(), start=1):
+            for label, share in shares.items():
+                is_lucky = scramble(hashes, salt) < hash_limit(share)
+                keep &= ~_is_in(labels(index, column), (label,)) | is_lucky
         return keep
 
 
 def _is_in(column: pa.ChunkedArray, values: tuple[str, ...]) -> np.ndarray:
-    return pc.is_in(column, pa.array(values)).to_numpy()
+    return pc.is_in(column, pa.array(values)).to_numpy(zero_copy_only=False)
 
 
 def positions(index: pa.Table) -> np.ndarray:
@@ -71,10 +80,10 @@ class Survey:
 
     tokens: dict[tuple[str, bool], np.ndarray]
     unused_tokens: int
-    topics: set[str]
+    labels: dict[str, set[str]]  # the values in each column that may be downsampled
 
 
-def survey(file: TokenFile, sources: Mapping[str, Source], data: DataConfig) -> Survey:
+def survey(file: TokenFile, sources: Mapping[str, Source], data: DataConfig, cache: str) -> Survey:
     try:
         with storage.open_read(file.index) as stream:
             parquet = pq.ParquetFile(stream)
@@ -88,14 +97,18 @@ def survey(file: TokenFile, sources: Mapping[str, Source], data: DataConfig) -> 
             f"{file.index} is damaged ({error}); delete it to tokenize again"
         ) from error
 
+    require_unchanged(file, index, cache)
     block_starts = np.cumsum(rows) - rows
     lengths = positions(index)
     used = np.zeros(len(index), bool)
     tokens = {}
     for name, source in sources.items():
         for held_out in (False, True):
-            mask = Selection(source, data, held_out).mask(file.shard, index)
-            tokens[name, held_out] = np.add.reduceat(lengths * mask, block_starts)
-            used |= mask
-    topics = set(pc.unique(index["topic"]).drop_null().to_pylist())
-    return Survey(tokens, int(lengths[~used].sum()), topics)
+            copies = Selection(source, data, held_out).copies(file.shard, index)
+            tokens[name, held_out] = np.add.reduceat(lengths * copies, block_starts)
+            used |= copies > 0
+    found = {
+        column: set(pc.unique(labels(index, column)).drop_null().to_pylist())
+        for column in data.downsampled
+    }
+    return Survey(tokens, int(lengths[~used].sum()), found)

@@ -119,8 +119,11 @@ class Stream:
         file = self._files[file_number]
         with storage.open_read(file.index) as stream:
             index = pq.ParquetFile(stream).read_row_group(block, use_threads=False)
-        index = index.filter(self._selection.mask(file.shard, index))
-        index = index.select(["start", "tokens", "bytes", "id_hash"])
+        copies = self._selection.copies(file.shard, index)
+        rows = np.repeat(np.arange(len(index)), copies)
+        copy = (np.arange(len(rows)) - (copies.cumsum() - copies)[rows]).astype(np.uint64)
+        keys = pa.array(index["id_hash"].to_numpy()[rows] + copy)  # each copy has its own place
+        index = index.select(["start", "tokens", "bytes"]).take(rows).append_column("id_hash", keys)
         return index.append_column("file", pa.array(np.full(len(index), file_number)))
 
 

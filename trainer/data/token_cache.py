@@ -7,7 +7,7 @@ The index is written last and marks the pair as complete. A pair that is cut for
 middle has a hash of those settings after the shard's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,8 @@ from trainer.tokenizer.codec import Tokenizer
 FORMAT_VERSION = 1
 BLOCK_DOCUMENTS = 4096  # a row group of the index, and the unit of the coarse shuffle
 
-_LABELS = ("language", "domain", "topic")
+_VERSION = b"shard_version"
+_LABELS = ("language", "domain", "topic", "format")
 _INDEX = pa.schema(
     {
         "start": pa.int64(),
@@ -93,12 +94,12 @@ def complete(files: Sequence[TokenFile]) -> set[TokenFile]:
 
 def write_tokens(file: TokenFile, tokenizer: Tokenizer) -> int:
     """Tokenizes one shard, a few documents at a time. Returns the number of tokens."""
+    version = file.shard.version()
     file.shard.verify()
     written = 0
     index = []
     with storage.create(file.ids) as stream:
-        for batch in file.shard.batches(["id", "text", "quality_score", *_LABELS], rows=256):
-            texts = pc.fill_null(batch["text"], "").to_pylist()
+        for batch, texts in documents_of(file.shard, rows=256):
             documents = (
                 infilling.encode_batch(texts, tokenizer, file.fim)
                 if file.fim
@@ -106,21 +107,49 @@ def write_tokens(file: TokenFile, tokenizer: Tokenizer) -> int:
             )
             lengths = np.array([len(document) for document in documents])
             stream.write(np.concatenate(documents).astype(file.dtype).tobytes())
-            columns = {
-                "start": written + np.cumsum(lengths) - lengths,
-                "tokens": lengths,
-                "bytes": [len(text.encode()) for text in texts],
-                "id_hash": [xxhash.xxh3_64_intdigest(str(id_).encode()) for id_ in batch["id"]],
-                "text_hash": [text_hash(text) for text in texts],
-                "quality_score": _as_printed(batch["quality_score"]),
-                **{name: pc.utf8_lower(batch[name].cast(pa.string())) for name in _LABELS},
-            }
-            index.append(pa.record_batch(columns, _INDEX))
+            index.append(describe_documents(batch, texts, lengths, written))
             written += int(lengths.sum())
     with storage.create(file.index) as stream:
-        table = pa.Table.from_batches(index, _INDEX)
+        table = pa.concat_tables(index).replace_schema_metadata({_VERSION: version or ""})
         pq.write_table(table, stream, row_group_size=BLOCK_DOCUMENTS, compression="zstd")
     return written
+
+
+def require_unchanged(file: TokenFile, index: pa.Table, cache: str) -> None:
+    """Hashes a shard that is not the very file that was tokenized, and notes that in `cache`."""
+    version = file.shard.version()
+    if version and (index.schema.metadata or {}).get(_VERSION) != version.encode():
+        note = f"{storage.absolute(cache)}/verified/{file.shard.sha256}-{version}"
+        if not storage.exists(note):
+            file.shard.verify()
+            storage.touch(note)
+
+
+def documents_of(shard: Shard, rows: int) -> Iterator[tuple[pa.RecordBatch, list[str]]]:
+    columns = ["id", "text", "quality_score", *_LABELS[:-1]]
+    for batch in shard.batches(columns, rows, optional=["format"]):
+        yield batch, pc.fill_null(batch["text"], "").to_pylist()
+
+
+def describe_documents(
+    batch: pa.RecordBatch, texts: Sequence[str], lengths: np.ndarray, start: int
+) -> pa.Table:
+    """Their rows of the index."""
+    columns = {
+        "start": start + np.cumsum(lengths) - lengths,
+        "tokens": lengths,
+        "bytes": [len(text.encode()) for text in texts],
+        "id_hash": [xxhash.xxh3_64_intdigest(str(id_).encode()) for id_ in batch["id"]],
+        "text_hash": [text_hash(text) for text in texts],
+        "quality_score": _as_printed(batch["quality_score"]),
+        **{name: pc.utf8_lower(labels(batch, name).cast(pa.string())) for name in _LABELS},
+    }
+    return pa.table(columns, _INDEX)
+
+
+def labels(rows: pa.Table | pa.RecordBatch, column: str) -> pa.Array:
+    """Older shards and indexes have no `format`."""
+    return rows[column] if column in rows.column_names else pa.nulls(len(rows), pa.string())
 
 
 def _as_printed(scores: pa.Array) -> pa.Array:

@@ -43,6 +43,13 @@ def read_questions(path: Path) -> list[Question]:
     return questions
 
 
+def question_sets(paths: Sequence[Path]) -> dict[str, list[Question]]:
+    names = [path.name.partition(".")[0] for path in paths]
+    if len(set(names)) < len(names):
+        raise UserError("two files of questions have the same name; rename one")
+    return dict(zip(names, map(read_questions, paths), strict=True))
+
+
 def choice_losses(
     scorer: Scorer, tokenizer: Tokenizer, questions: Sequence[Question], length: int
 ) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from trainer.command import (
     Choices,
     Corpora,
     DryRun,
+    Jobs,
     Nproc,
     RunFolder,
     Settings,
@@ -47,6 +48,7 @@ def ablate(
     choices: Choices = None,
     seeds: Seeds = 3,
     nproc: Nproc = 1,
+    jobs: Jobs = None,
     submit: Submit = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -57,8 +59,8 @@ def ablate(
         from trainer.experiments.comparison import Comparison
         from trainer.experiments.folder import Launcher
 
-        arms = ablation_arms(corpora, config or ["tiny"], settings or ())
-        launcher = None if dry_run else Launcher(nproc, submit)
+        arms = ablation_arms(corpora, config or ["tiny"], settings or (), Path(out))
+        launcher = None if dry_run else Launcher(nproc, submit, jobs)
         _compare(Comparison("ablate", arms, seeds), out, target, choices, launcher, as_json)
 
 
@@ -79,6 +81,7 @@ def anneal(
     choices: Choices = None,
     seeds: Seeds = 3,
     nproc: Nproc = 1,
+    jobs: Jobs = None,
     submit: Submit = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -92,7 +95,7 @@ def anneal(
 
         length = int(tokens) if tokens else None
         arms = annealing_arms(Run.existing(run), step, candidates, share, length, settings or ())
-        launcher = None if dry_run else Launcher(nproc, submit)
+        launcher = None if dry_run else Launcher(nproc, submit, jobs)
         _compare(Comparison("anneal", arms, seeds), out, target, choices, launcher, as_json)
 
 
@@ -106,10 +109,9 @@ def _compare(
 ) -> None:
     """Without a launcher, it shows the plan."""
     from trainer.experiments.comparison import render
-    from trainer.experiments.folder import describe
     from trainer.files import local_path
 
     if launcher is None:
-        return show(describe(comparison.plans))
+        return show(comparison.describe())
     results = comparison.carry_out(local_path(out), target, choices or (), launcher)
     return show(json.dumps(results, indent=2) if as_json else render(results))

@@ -1,5 +1,6 @@
 """Trains each arm with several seeds, and sets it against the first."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from crawlmill.atomic import write_json
-from crawlmill.terminal import table
+from crawlmill.terminal import say, table
 from trainer import plots
 from trainer.config.schema import Config
+from trainer.data import passes
+from trainer.evaluation.choices import question_sets
 from trainer.experiments import intervals
-from trainer.experiments.folder import ExperimentFolder, Launcher, changed, tokens_of
-from trainer.experiments.scores import Exam, Items, question_sets
+from trainer.experiments.folder import ExperimentFolder, Launcher, changed, describe, tokens_of
+from trainer.experiments.scores import Exam, Items
 from trainer.experiments.target import read_target, unseen
 from trainer.schedule import plan, planned_tokens
+from trainer.tokenizer.choice import named_tokenizer
 from trainer.tokenizer.codec import load_tokenizer
 
 
@@ -26,13 +30,36 @@ class Comparison:
     seeds: int
 
     def runs_of(self, arm: str) -> dict[str, Config]:
-        config = self.arms[arm]
-        seeds = range(config.train.seed, config.train.seed + self.seeds)
-        return {f"{arm}-seed{seed}": changed(config, train={"seed": seed}) for seed in seeds}
+        """Where the order of the data is that of a parent run, each seed takes its next stretch."""
+        config, runs = self.arms[arm], {}
+        planned = planned_tokens(plan(config)) if config.data.seed is not None else {}
+        most = planned_tokens(plan(next(iter(self.arms.values()))))
+        for number in range(self.seeds):
+            skip = config.data.skip | {
+                source: config.data.skip.get(source, 0) + number * math.ceil(most.get(source, own))
+                for source, own in planned.items()
+            }
+            seed = config.train.seed + number
+            runs[f"{arm}-seed{seed}"] = changed(config, train={"seed": seed}, data={"skip": skip})
+        return runs
 
     @property
     def plans(self) -> dict[str, Config]:
         return {name: config for arm in self.arms for name, config in self.runs_of(arm).items()}
+
+    def describe(self) -> str:
+        """The runs, and the sources that they would repeat."""
+        lines = [describe(self.plans)]
+        for arm, config in self.arms.items():
+            available = passes.estimated(config, named_tokenizer(config))
+            lines += passes.warnings(arm, self._worst_case(arm), available)
+        return "\n".join(lines)
+
+    def _worst_case(self, arm: str) -> Config:
+        """Its last run, which reads furthest into the sources that a parent has read from."""
+        *_, config = self.runs_of(arm).values()
+        skip = {source: config.data.skip[source] for source in self.arms[arm].data.skip}
+        return changed(config, data={"skip": skip})
 
     def carry_out(
         self, out: Path, target: str, choices: Sequence[Path], launcher: Launcher
@@ -46,20 +73,21 @@ class Comparison:
         }
         files = (file for dataset in datasets.values() for file in dataset.files)
         exam = Exam(clean := unseen(texts, files, tokenizer, folder.path), questions)
-        folder.train({name: folder.placed(config) for name, config in self.plans.items()}, launcher)
+        repeats = {}
+        for arm, dataset in datasets.items():
+            config, available = self._worst_case(arm), passes.counted(dataset)
+            repeats[arm] = max(passes.passes(config, available).values())
+            for warning in passes.warnings(arm, config, available):
+                say(warning)
+        plans = {name: folder.placed(config) for name, config in self.plans.items()}
+        folder.train(plans, launcher, exam.scores)
 
         scores = {arm: [exam.scores(folder.run(n)) for n in self.runs_of(arm)] for arm in self.arms}
-        passes = {
-            arm: max(
-                n / datasets[arm].training[s].tokens for s, n in planned_tokens(plan(c)).items()
-            )
-            for arm, c in self.arms.items()
-        }
         results = {
             "baseline": next(iter(self.arms)),
             "seeds": self.seeds,
             "tokens": tokens_of(configs[0]),
-            "passes": passes,
+            "passes": repeats,
             "target": {"documents": len(clean.sizes), "overlapping": clean.overlapping},
             "measures": measures(scores),
         }
@@ -111,9 +139,9 @@ def render(results: Mapping[str, Any]) -> str:
         f"The target has {target['documents']:,} texts, after {target['overlapping']:,} that the "
         "training data holds.",
         *(
-            f"{arm} goes through a source {passes:.1f} times, which counts against it."
-            for arm, passes in results["passes"].items()
-            if passes > 1
+            f"{arm} goes through a source {count:.1f} times, which counts against it."
+            for arm, count in results["passes"].items()
+            if count >= 1.05
         ),
     ]
     return "\n\n".join([*parts, "\n".join(notes)])

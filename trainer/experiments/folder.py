@@ -7,7 +7,7 @@ runs/NAME/               the run
 
 import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -37,6 +37,8 @@ class Launcher:
     nproc: int = 1
     submit: str | None = None
     """A command that takes `pretrain`'s options, in place of training here."""
+    jobs: int | None = None
+    """Runs at a time. By default one for each core of a CPU, if memory allows."""
 
 
 def changed(config: Config, **sections: Mapping[str, Any]) -> Config:
@@ -106,20 +108,22 @@ class ExperimentFolder:
         dataset.require_training_tokens(config.data)
         return dataset
 
-    def train(self, plans: Mapping[str, Config], launcher: Launcher) -> None:
+    def train(
+        self, plans: Mapping[str, Config], launcher: Launcher, score: Callable[[Run], object]
+    ) -> None:
         """Returns when all runs are finished. Raises `RunStopped` while a cluster has some."""
         left = {name: config for name, config in plans.items() if not self._is_done(name, config)}
         for name, config in left.items():
             write_text(self.path / "plans" / f"{name}.yaml", config.as_yaml())
         say(f"{len(plans) - len(left)} of {len(plans)} runs are done")
-        for number, (name, config) in enumerate(left.items(), start=1):
-            if launcher.submit:
+        if launcher.submit:
+            for name in left:
                 self._submit(name, launcher.submit)
-            else:
-                from trainer.pretrain import pretrain
+        elif left:
+            from trainer.experiments.local import train_here
 
-                say(f"run {number} of {len(left)}: {name}")
-                pretrain(config, self.run(name), launcher.nproc)
+            runs = [(config, self.run(name)) for name, config in left.items()]
+            train_here(runs, launcher.nproc, launcher.jobs, score)
         if waiting := [name for name in left if not self.run(name).summary()]:
             raise RunStopped(
                 f"waiting for {len(waiting)} submitted runs, such as {waiting[0]}; give the same "

@@ -5,20 +5,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import RuntimeConfig
 from trainer.data.packing import windows
-from trainer.evaluation.choices import Question, choice_losses, choice_results, read_questions
+from trainer.evaluation.choices import Question, choice_losses, choice_results
 from trainer.evaluation.scoring import score
 from trainer.experiments.target import Target
 from trainer.files import remembered
-from trainer.parallel.cluster import join
+from trainer.parallel.cluster import for_training, join
 from trainer.parallel.engine import Engine
 from trainer.parallel.layout import Layout
 from trainer.run import Run
@@ -36,13 +34,6 @@ class Items(NamedTuple):
     @property
     def mean(self) -> float:
         return float(self.values.sum() / self.weights.sum())
-
-
-def question_sets(paths: Sequence[Path]) -> dict[str, list[Question]]:
-    names = [path.name.partition(".")[0] for path in paths]
-    if len(set(names)) < len(names):
-        raise UserError("two files of --choices have the same name; rename one")
-    return dict(zip(names, map(read_questions, paths), strict=True))
 
 
 @dataclass(frozen=True)
@@ -65,7 +56,12 @@ class Exam:
 
     def _measure(self, run: Run) -> dict[str, list[float]]:
         checkpoint, tokenizer = Checkpoint.read(run.final), load_tokenizer(str(run.tokenizer))
-        length, runtime, found = checkpoint.context_length, RuntimeConfig(compile=False), {}
+        length, runtime, found = (
+            checkpoint.context_length,
+            for_training(run.config(), run.has_old_defaults),
+            {},
+        )
+        runtime = RuntimeConfig(compile=False, precision=runtime.precision)
         with join(runtime) as cluster:
             engine = Engine(checkpoint.model, runtime, Layout(), cluster)
             load_into(weights(engine.model), run.final / "model")

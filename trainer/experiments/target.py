@@ -1,10 +1,12 @@
 """The text that an experiment is judged on, less what the training data holds of it."""
 
 import hashlib
+import heapq
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +21,12 @@ from trainer.data.selection import scramble
 from trainer.data.token_cache import TokenFile
 from trainer.files import remembered
 from trainer.tokenizer.codec import Tokenizer
+from trainer.tokenizer.sampling import MAX_SHARDS
 
 MAX_CHARACTERS = 2_000_000
 MAX_DOCUMENT_CHARACTERS = 10_000
 """So that no few long documents decide."""
+CANDIDATES = 20_000
 MIN_DOCUMENTS = 10
 NGRAM = 32
 MAX_OVERLAP = 0.1
@@ -45,25 +49,33 @@ class Target:
 
 
 def read_target(location: str) -> list[str]:
-    """The first texts of a corpus, or of JSON lines with `text`."""
-    texts, room = dict[str, None](), MAX_CHARACTERS
-    for text in _texts(location):
-        if text.strip():
-            texts[text[:MAX_DOCUMENT_CHARACTERS]] = None
-            if (room := room - min(len(text), MAX_DOCUMENT_CHARACTERS)) <= 0:
-                break
+    """The texts of a corpus, or of JSON lines with `text`. Of too many, those of lowest hash."""
+    texts, size = dict[str, None](), 0
+    highest: list[tuple[int, str]] = []
+    for whole in _texts(location):
+        if (text := whole[:MAX_DOCUMENT_CHARACTERS]).strip() and text not in texts:
+            texts[text], size = None, size + len(text)
+            heapq.heappush(highest, (-text_hash(f"target {text}"), text))
+            while size - len(highest[0][1]) >= MAX_CHARACTERS:
+                size -= len(dropped := heapq.heappop(highest)[1])
+                del texts[dropped]
     if len(texts) < MIN_DOCUMENTS:
         raise UserError(f"{location} holds {len(texts)} texts; an interval needs {MIN_DOCUMENTS}")
     return list(texts)
 
 
 def _texts(location: str) -> Iterator[str]:
-    if "://" in location or Path(location).is_dir():
-        for shard in list_shards({"target": location}):
-            for batch in shard.batches(["text"], rows=256):
-                yield from filter(None, batch["text"].to_pylist())
-    else:
+    """Of a large corpus, the same share of each shard, so that every language has its own."""
+    if "://" not in location and not Path(location).is_dir():
         yield from (text_of(place, row) for place, row in read_rows(Path(location)))
+        return
+    shards = list_shards({"target": location})[:MAX_SHARDS]
+    share = min(1, CANDIDATES / sum(shard.rows for shard in shards))
+    for shard, (before, after) in zip(
+        shards, pairwise(accumulate((s.rows for s in shards), initial=0)), strict=True
+    ):
+        texts = (text for batch in shard.batches(["text"], 256) for text in batch[0].to_pylist())
+        yield from filter(None, islice(texts, round(after * share) - round(before * share)))
 
 
 def unseen(

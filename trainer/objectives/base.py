@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from pathlib import Path
 from typing import ClassVar
 
 from torch import Tensor
@@ -13,14 +14,15 @@ from trainer.data.packing import Batch
 from trainer.parallel.cluster import Cluster
 from trainer.parallel.engine import Engine
 from trainer.parallel.output import Output
+from trainer.pretrained.origin import find_origin
 from trainer.progress import Progress
 from trainer.run import Run
 from trainer.schedule import Segment
-from trainer.tokenizer.codec import Tokenizer
+from trainer.tokenizer.codec import Tokenizer, copy_tokenizer
 
 
 class Objective(ABC):
-    """Each rank gets a pickled copy, and calls every method but `tokenizer` in step with all."""
+    """Each rank gets a pickled copy, and calls its methods in step with the others."""
 
     reported: ClassVar[tuple[str, ...]] = ("loss",)
     """The names of the entries of `loss`, as they go into metrics.jsonl."""
@@ -35,6 +37,14 @@ class Objective(ABC):
     @abstractmethod
     def tokenizer(self, given: Tokenizer | None) -> Tokenizer:
         """That of a new run, on rank 0. `given` is the parent model's, or the one in the config."""
+
+    def save_tokenizer(self, tokenizer: Tokenizer, folder: Path) -> None:
+        """Writes the files that an export will have. A parent's stay as they are."""
+        if not (start := self.config.train.init_from):
+            return tokenizer.save(folder)
+        chosen = {"bos_token": self.config.tokenizer.bos, "eos_token": self.config.tokenizer.eos}
+        changes = {key: token for key, token in chosen.items() if token}
+        return copy_tokenizer(find_origin(start).tokenizer, folder, **changes)
 
     @abstractmethod
     def prepare(self, tokenizer: Tokenizer, engine: Engine) -> None:

@@ -12,7 +12,8 @@ import torch.distributed as dist
 
 from crawlmill.errors import UserError
 from crawlmill.terminal import say
-from trainer.config.schema import RuntimeConfig
+from trainer.config.schema import Config, RuntimeConfig
+from trainer.parallel import machine
 
 Result = TypeVar("Result")
 
@@ -26,7 +27,14 @@ def launched_ranks() -> int | None:
 
 
 def pick_device(runtime: RuntimeConfig, local_rank: int = 0) -> torch.device:
-    if runtime.device == "cpu" or (runtime.device == "auto" and not torch.cuda.is_available()):
+    if runtime.device == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        if sign := "runtime.device is cuda" if runtime.device == "cuda" else machine.sign_of_gpus():
+            raise UserError(
+                f"torch sees no GPU, though {sign}: {machine.why_no_gpu()}. To use the CPU, "
+                "set runtime.device=cpu, or an empty CUDA_VISIBLE_DEVICES"
+            )
         return torch.device("cpu")
     if local_rank >= torch.cuda.device_count():
         raise UserError(
@@ -40,6 +48,15 @@ def pick_dtype(runtime: RuntimeConfig, device: torch.device) -> torch.dtype:
     if runtime.precision == "auto":
         return torch.bfloat16 if device.type == "cuda" else torch.float32
     return getattr(torch, runtime.precision)
+
+
+def for_training(config: Config, in_float32: bool = False) -> RuntimeConfig:
+    """On a CPU, training takes bfloat16 where the processor has it, which scoring does not."""
+    runtime = config.runtime
+    if runtime.precision != "auto" or pick_device(runtime).type != "cpu":
+        return runtime
+    is_fast = machine.cpu_has_bfloat16() and not in_float32
+    return runtime.model_copy(update={"precision": "bfloat16" if is_fast else "float32"})
 
 
 @dataclass(frozen=True)
@@ -93,10 +110,14 @@ def join(runtime: RuntimeConfig, rendezvous: str | None = None) -> Iterator[Clus
     dtype = pick_dtype(runtime, device)
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    else:
+        machine.keep_freed_memory()
     if size == 1:
         yield Cluster(device, dtype)
         return
 
+    if interface := machine.interface_for_gloo():
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
     dist.init_process_group(backend, rendezvous, rank=rank, world_size=size)
     try:

@@ -1,13 +1,15 @@
-"""Starts the ranks of one machine, for `--nproc`."""
+"""Starts the ranks of one machine, for `--nproc`, or processes that work each alone."""
 
 import multiprocessing
 import os
+import pickle
 import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.queues import SimpleQueue
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -40,16 +42,20 @@ def stop_signals() -> Iterator[list[int]]:
 
 
 def launch(work: Callable[[str], Result], ranks: int) -> Result:
-    """Calls `work(rendezvous)` in `ranks` new processes, and ends as rank 0 does."""
-    # The ranks fork from a fresh server process, which imports torch once for all of them.
+    """Calls `work(rendezvous)` as `ranks` ranks, and ends as rank 0 does."""
+    with tempfile.TemporaryDirectory() as folder:
+        return in_processes(partial(_as_rank, work, f"file://{folder}/rendezvous", ranks), ranks)
+
+
+def in_processes(work: Callable[[int], Result], count: int) -> Result:
+    """Calls `work(number)` in `count` new processes. Raises an error of any, or ends as 0 does."""
+    # They fork from a fresh server process, which imports torch once for all of them.
     context = mp.get_context("forkserver")
     context.set_forkserver_preload(["trainer.pretrain", "torch._dynamo"])
-    outcomes = context.SimpleQueue()
-    threads = max(1, torch.get_num_threads() // ranks)
+    threads = max(1, torch.get_num_threads() // count)
     with tempfile.TemporaryDirectory() as folder:
-        arguments = (ranks, threads, work, f"file://{folder}/rendezvous", outcomes)
         processes = mp.start_processes(
-            _rank, arguments, ranks, join=False, start_method="forkserver"
+            _process, (threads, work, Path(folder)), count, join=False, start_method="forkserver"
         )
 
         def forward(number: int) -> None:
@@ -63,31 +69,28 @@ def launch(work: Callable[[str], Result], ranks: int) -> Result:
                     pass
             except mp.ProcessExitedException as error:
                 raise RunStopped(f"{error}; run the same command to resume", 1) from error
-    if outcomes.empty():
-        raise RunStopped("interrupted before training began", 128 + signal.SIGINT)
-    outcome = outcomes.get()
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+        outcomes = [pickle.loads(path.read_bytes()) for path in sorted(Path(folder).iterdir())]
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome
+    if len(outcomes) < count:
+        raise RunStopped("interrupted; run the same command to resume", 128 + signal.SIGINT)
+    return outcomes[0]
 
 
-def _rank(
-    rank: int,
-    ranks: int,
-    threads: int,
-    work: Callable[[str], Any],
-    rendezvous: str,
-    outcomes: SimpleQueue,
-) -> None:
+def _as_rank(work: Callable[[str], Result], rendezvous: str, ranks: int, rank: int) -> Result:
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(ranks))
+    return work(rendezvous)
+
+
+def _process(number: int, threads: int, work: Callable[[int], Any], outcomes: Path) -> None:
     torch.set_num_threads(threads)
     threading.Thread(target=_end_with_launcher, daemon=True).start()
     try:
-        outcome = work(rendezvous)
-    except (UserError, RunStopped) as error:  # every rank raises these together
+        outcome = work(number)
+    except (UserError, RunStopped) as error:  # ranks raise these together
         outcome = error
-    if rank == 0:
-        outcomes.put(outcome)
+    (outcomes / f"{number:06d}").write_bytes(pickle.dumps(outcome))
 
 
 def _end_with_launcher() -> None:

@@ -14,6 +14,7 @@ from trainer.progress import CHECKPOINT_VERSION
 from trainer.run import Run
 
 _HUB_FILES = ["*.json", "model*.safetensors", "tokenizer.model", "*.txt", "*.jinja"]
+HELD_OUT_KEY = "crawlmill_held_out"
 _REQUIRED = {"hidden_act": "silu", "attention_bias": False, "mlp_bias": False}
 
 
@@ -27,6 +28,18 @@ class OwnModel:
     @property
     def tokenizer(self) -> Path:
         return self.run.tokenizer
+
+    @property
+    def held_out(self) -> float:
+        """The share of texts that neither it nor the models before it have trained on."""
+        shares: dict[Path, float] = {}
+        origin: Origin = self
+        while isinstance(origin, OwnModel) and origin.folder not in shares:
+            config = origin.run.config()
+            shares[origin.folder] = config.data.held_out
+            if (start := config.train.init_from) and Path(start).expanduser().exists():
+                origin = find_origin(start)
+        return min(*shares.values(), origin.held_out if isinstance(origin, HubModel) else 1)
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,11 @@ class HubModel:
         longest = self.settings.get("max_position_embeddings", 0)
         return min(longest, self.settings.get("sliding_window") or longest)
 
+    @property
+    def held_out(self) -> float:
+        """Known only of a model that we exported."""
+        return self.settings.get(HELD_OUT_KEY, 1)
+
     def require_trainable(self, length: int) -> None:
         """Refuses what our model would compute differently on sequences of this length."""
         if (kind := _rope_type(_rope(self.settings))) not in ("default", "llama3"):
@@ -64,12 +82,12 @@ def find_origin(location: str) -> Origin:
     """`location` is a run, one of its checkpoints, a Hugging Face folder, or a name on the hub."""
     path = Path(location).expanduser().absolute()
     if (path / "checkpoint.json").is_file():
-        return _own(
+        return own_model(
             Run.existing(str(path.parent if path.name == "final" else path.parents[1])), path
         )
     if Run(path).config_file.is_file() and not (path / "config.json").is_file():
         run = Run.existing(str(path))
-        return _own(run, run.model())
+        return own_model(run, run.model())
     if not path.exists() and not location.startswith(("/", ".", "~")):
         path = _download(location)
     if not (path / "config.json").is_file():
@@ -77,7 +95,7 @@ def find_origin(location: str) -> Origin:
     return _from_hub(path)
 
 
-def _own(run: Run, folder: Path) -> OwnModel:
+def own_model(run: Run, folder: Path) -> OwnModel:
     path = folder / "checkpoint.json"
     described = parse_versioned(path.read_bytes(), path, CHECKPOINT_VERSION)
     return OwnModel(
@@ -103,8 +121,10 @@ def _from_hub(folder: Path) -> HubModel:
         settings = {**json.loads(path.read_bytes())}
     except (ValueError, TypeError) as error:
         raise UserError(f"{path} is not a JSON object: {error}") from None
-    if (kind := settings.get("model_type")) not in ("llama", "mistral"):
-        raise UserError(f"{folder} is a {kind!r} model; only Llama and Mistral are supported")
+    if (kind := settings.get("model_type")) not in ("llama", "mistral", "qwen3"):
+        raise UserError(
+            f"{folder} is a {kind!r} model; only Llama, Mistral and Qwen3 are supported"
+        )
     for key, value in _REQUIRED.items():
         if settings.get(key, value) != value:
             raise UserError(f"{path} has {key}={settings[key]}; only {value} is supported")
@@ -132,6 +152,7 @@ def _architecture(settings: dict[str, Any]) -> ModelConfig:
         "head_dim": settings.get("head_dim"),
         "vocab_size": settings["vocab_size"],
         "tie_embeddings": settings.get("tie_word_embeddings", False),
+        "qk_norm": settings["model_type"] == "qwen3",
         "norm_eps": settings.get("rms_norm_eps", 1e-6),
         "rope_base": rope.get("rope_theta") or settings.get("rope_theta") or 10_000,
     }

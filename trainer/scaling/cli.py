@@ -15,6 +15,7 @@ from trainer.command import (
     Choices,
     Data,
     DryRun,
+    Jobs,
     Nproc,
     Settings,
     Submit,
@@ -59,6 +60,7 @@ def sweep(
     settings: Settings = None,
     choices: Choices = None,
     nproc: Nproc = 1,
+    jobs: Jobs = None,
     submit: Submit = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -82,12 +84,13 @@ def sweep(
             )
         else:
             raise UserError("give either --budgets, or --mix with a --target to judge the mixes on")
-        chosen = sweeps.Sweep(base := load_config(config, settings or (), data or ()), planner)
+        base = load_config(config, settings or (), data or (), Path(out))
+        chosen = sweeps.Sweep(base, planner)
         if dry_run:
             plans = chosen.plans(base.tokenizer.vocab_size)
             return show(describe({name: planned for name, (planned, _) in plans.items()}))
         list_shards(base.data.corpora)
-        chosen.carry_out(local_path(out), target, choices or (), Launcher(nproc, submit))
+        chosen.carry_out(local_path(out), target, choices or (), Launcher(nproc, submit, jobs))
         return _show(reports.fit(local_path(out), None, MIN_TOKENS_PER_PARAMETER), as_json)
 
 

@@ -1,7 +1,7 @@
 """Plans the runs of a sweep, has them trained, and writes their table."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,15 @@ from crawlmill.errors import UserError
 from crawlmill.settings import suggestion
 from crawlmill.terminal import say
 from trainer.config.schema import Config
+from trainer.data import passes
+from trainer.evaluation.choices import question_sets
 from trainer.experiments.folder import ExperimentFolder, Launcher, changed, tokens_of
-from trainer.experiments.scores import BITS_PER_BYTE, Exam, question_sets
+from trainer.experiments.scores import BITS_PER_BYTE, Exam
 from trainer.experiments.target import read_target, unseen
 from trainer.scaling import family, mixing
 from trainer.scaling.isoflop import MIN_SIZES
 from trainer.scaling.runs import BASE_CONFIG, write_runs
-from trainer.schedule import plan, planned_tokens
+from trainer.schedule import plan
 
 Plans = dict[str, tuple[Config, dict[str, float]]]
 """By name: a run's config, and the columns that say what it is."""
@@ -88,11 +90,12 @@ class Sweep:
         dataset = folder.dataset(longest, tokenizer)
         if not (texts or any(stream.tokens for stream in dataset.held_out.values())):
             raise UserError("no document is held out; raise data.held_out, or name a --target")
-        _mention_repeats(longest, {name: s.tokens for name, s in dataset.training.items()})
+        for warning in passes.warnings("the longest run", longest, passes.counted(dataset)):
+            say(warning)
         exam = Exam(
             unseen(texts, dataset.files, tokenizer, folder.path) if texts else None, questions
         )
-        folder.train(configs, launcher)
+        folder.train(configs, launcher, exam.scores)
 
         rows = []
         for name, (_, row) in plans.items():
@@ -106,9 +109,3 @@ class Sweep:
         base = folder.placed(self.base.with_vocabulary(tokenizer.size))
         write_text(folder.path / BASE_CONFIG, base.as_yaml())
         write_runs(folder.path, rows)
-
-
-def _mention_repeats(config: Config, available: Mapping[str, int]) -> None:
-    for source, tokens in planned_tokens(plan(config)).items():
-        if (passes := tokens / available[source]) > 1:
-            say(f"a run goes through {source} {passes:.1f} times; the laws assume fresh text")

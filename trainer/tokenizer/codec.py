@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 import tokenizers
 from tokenizers.processors import TemplateProcessing
 
-from crawlmill.atomic import write_text
+from crawlmill.atomic import write_json, write_text
 from crawlmill.errors import UserError
 
 BOS, EOS = "<|begin_of_text|>", "<|end_of_text|>"
@@ -25,6 +26,11 @@ _USUAL_FIM = (
 # Tried in turn for a tokenizer that comes without a tokenizer_config.json that names its own.
 _USUAL_BOS = (BOS, "<s>", "<bos>", "[CLS]")
 _USUAL_EOS = (EOS, "<|endoftext|>", "</s>", "<eos>", "[SEP]")
+
+_FILES = (
+    *("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.*", "generation_config.json", "LICENSE*"),
+)
 
 
 class Tokenizer:
@@ -120,6 +126,15 @@ class Tokenizer:
             for id_ in special
             if (token := self.backend.id_to_token(id_)) and token != model.get("unk_token")
         }
+
+
+def copy_tokenizer(source: Path, folder: Path, **settings: object) -> None:
+    """Copies its files as they are, chat template and all, but for these settings."""
+    for file in (file for pattern in _FILES for file in source.glob(pattern) if file.is_file()):
+        shutil.copyfile(file, folder / file.name)
+    if settings:
+        path = folder / "tokenizer_config.json"
+        write_json(path, (json.loads(path.read_bytes()) if path.exists() else {}) | settings)
 
 
 def load_tokenizer(name: str, bos: str | None = None, eos: str | None = None) -> Tokenizer:

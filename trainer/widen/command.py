@@ -16,15 +16,12 @@ from trainer.pretrained.four_bit import FourBit
 from trainer.pretrained.origin import HubModel, OwnModel, find_origin
 from trainer.pretrained.weights import Weights, public_name, write_files
 from trainer.run import FORMAT_VERSION, Run
+from trainer.tokenizer.codec import copy_tokenizer
 from trainer.widen.growth import Growth
 from trainer.widen.probe import TOKENS, probe_logits
 from trainer.widen.shape import wider
 
 FILE_BYTES = 500_000_000
-_COMPANIONS = (
-    *("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "added_tokens.json"),
-    *("chat_template.*", "generation_config.json", "LICENSE*"),
-)
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,5 @@ def _write_hub_model(
     if quantised := settings.get("quantization_config"):
         settings["quantization_config"] = quantised | {"bnb_4bit_use_double_quant": False}
     write_json(folder / "config.json", settings)
-    for file in (file for pattern in _COMPANIONS for file in origin.folder.glob(pattern)):
-        if file.is_file():
-            shutil.copyfile(file, folder / file.name)
+    copy_tokenizer(origin.folder, folder)
     write_files(tensors, folder, FILE_BYTES)
