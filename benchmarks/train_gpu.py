@@ -2,59 +2,62 @@
 
     python -m benchmarks.train_gpu [KEY=VALUE]...
 
-On an H100 the targets are 55,000 tokens/s and 1.3 times transformers.
+On an H100 the targets are 60,000 tokens/s and 1.3 times transformers.
 """
 
 import gc
 import statistics
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable
+from functools import partial
 
 import torch
 
 from benchmarks.train_speed import Step, our_step, timed, transformers_step, web_like_batches
-from crawlmill.terminal import table
+from crawlmill.terminal import say
 from trainer.config.loading import load_config
 from trainer.config.schema import Config
-from trainer.data.packing import Batch
 from trainer.parallel.cluster import join
 
-H100_TOKENS_PER_SECOND = 55_000
+H100_TOKENS_PER_SECOND = 60_000
 H100_RATIO = 1.3
-WARM_UP_STEPS, TIMED_STEPS, MICRO_BATCHES = 2, 5, 4
+WARM_UP_STEPS, TIMED_STEPS, STEP_TOKENS = 2, 5, 65_536
 
 
-def median_speed(step: Step, batches: Sequence[Batch], device: torch.device) -> float:
-    starts = range(0, len(batches), MICRO_BATCHES)
-    speeds = [timed(step, batches[start : start + MICRO_BATCHES], device) for start in starts]
-    return statistics.median(speeds[WARM_UP_STEPS:])
-
-
-def measure(config: Config) -> dict[str, float]:
-    """One model at a time, since a GPU does not hold them all."""
-    config = config.with_vocabulary(config.tokenizer.vocab_size)
-    batches = web_like_batches(config, (WARM_UP_STEPS + TIMED_STEPS) * MICRO_BATCHES)
-    with join(config.runtime) as cluster:
-        speeds = {"ours": median_speed(our_step(config, cluster), batches, cluster.device)}
-        for name, masked in (("transformers, masked", True), ("transformers, plain", False)):
-            gc.collect()
-            torch.cuda.empty_cache()
-            step = transformers_step(config, cluster, masked, pass_tokens=2 * config.train.seq_len)
-            speeds[name] = median_speed(step, batches, cluster.device)
-            del step
-    return speeds
+def median_speed(name: str, new_step: Callable[[], Step], config: Config) -> float:
+    """Prints the figure at once: compiling takes longer than timing does."""
+    say(f"{name}: warming up")
+    started, count = time.perf_counter(), STEP_TOKENS // config.runtime.micro_batch_tokens
+    batches = web_like_batches(config, (WARM_UP_STEPS + TIMED_STEPS) * count)
+    gc.collect()  # a GPU does not hold two of the models
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    step, device = new_step(), torch.device("cuda")
+    speeds = [timed(step, batches[at : at + count], device) for at in range(0, len(batches), count)]
+    speed, peak = statistics.median(speeds[WARM_UP_STEPS:]), torch.cuda.max_memory_allocated()
+    took = time.perf_counter() - started
+    print(f"{name}: {speed:,.0f} tokens/s, {peak / 2**30:.1f} GiB, in {took:.0f} s", flush=True)
+    return speed
 
 
 def main() -> None:
     if not torch.cuda.is_available():
         print("skipped: torch sees no GPU")
         return
-    speeds = measure(load_config("1b", sys.argv[1:]))
-    ours, *peers = speeds.values()
-    rows = [[name, f"{speed:,.0f}", f"{ours / speed:.2f}"] for name, speed in speeds.items()]
-    print(table([torch.cuda.get_device_name(), "tokens/s", "ours / this"], rows))
-    on_target = ours >= H100_TOKENS_PER_SECOND and ours >= H100_RATIO * max(peers)
-    if "H100" in torch.cuda.get_device_name() and not sys.argv[1:] and not on_target:
+    print(card := torch.cuda.get_device_name(), flush=True)
+    config = load_config("1b", sys.argv[1:])
+    config = config.with_vocabulary(config.tokenizer.vocab_size)
+    with join(config.runtime) as cluster:
+        ours = median_speed("ours", partial(our_step, config, cluster), config)
+        peer = partial(transformers_step, config, cluster, pass_tokens=2 * config.train.seq_len)
+        theirs = max(
+            median_speed(f"transformers, {name}", partial(peer, masked=masked), config)
+            for name, masked in (("plain", False), ("masked", True))
+        )
+    print(f"{ours / theirs:.2f} times the faster of transformers")
+    on_target = ours >= H100_TOKENS_PER_SECOND and ours >= H100_RATIO * theirs
+    if "H100" in card and not sys.argv[1:] and not on_target:
         sys.exit(f"under {H100_TOKENS_PER_SECOND:,} tokens/s or {H100_RATIO} times transformers")
 
 

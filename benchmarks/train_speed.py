@@ -50,7 +50,7 @@ def web_like_batches(config: Config, count: int) -> list[Batch]:
 def our_step(config: Config, cluster: Cluster) -> Step:
     engine = Engine(config.model, config.runtime, Layout(), cluster)
     engine.model.initialise(seed=0)
-    optimizer = Optimizer(engine.model, config.optimizer)
+    optimizer = Optimizer(engine.model, config.optimizer, dtype=cluster.dtype)
 
     def step(batches: Sequence[Batch]) -> float:
         loss = engine.backward(batches)
@@ -79,7 +79,9 @@ def transformers_step(config: Config, cluster: Cluster, masked: bool, pass_token
             columns = torch.from_numpy(np.stack([batch.inputs, batch.positions, batch.targets]))
             for part in columns.to(device).split(pass_tokens, dim=1):
                 inputs, positions, targets = part.reshape(3, -1, length)
-                with torch.autocast(device.type, enabled=cluster.dtype == torch.bfloat16):
+                with torch.autocast(
+                    device.type, torch.bfloat16, enabled=cluster.dtype == torch.bfloat16
+                ):
                     loss = model(
                         input_ids=inputs,
                         position_ids=positions if masked else None,

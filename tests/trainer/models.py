@@ -17,8 +17,8 @@ CONFIG = ModelConfig(
 )
 
 
-def new_engine(config=CONFIG, device="cpu", **runtime):
-    cluster = Cluster(torch.device(device), torch.float32)
+def new_engine(config=CONFIG, device="cpu", dtype=torch.float32, **runtime):
+    cluster = Cluster(torch.device(device), dtype)
     engine = Engine(config, RuntimeConfig(**runtime), Layout(), cluster)
     engine.model.initialise(seed=0)
     return engine

@@ -47,7 +47,7 @@ def test_every_preset_is_planned_to_fit_an_80_gb_gpu(name):
         (["pretrain", "--data", "none", "--out", "run"], "does not exist"),
         (["pretrain", "--data", ".", "--out", "run"], "no manifest.json"),
         (["pretrain", "--data", ".", "--out", "s3://bucket/run"], "mounted file system"),
-        (["pretrain", "--data", ".", "--out", "run", "--config", "8b"], "no preset"),
+        (["pretrain", "--data", ".", "--out", "run", "--config", "8b"], "none that ships"),
         (["generate", ".", "Hello"], "not a training run"),
         (["export", "none", "--out", "model"], "not a training run"),
     ],

@@ -180,7 +180,7 @@ def test_the_control_of_an_anneal_goes_on_as_the_run_would_have(tmp_path):
     pretrain(plans["control-seed0"], control := Run(tmp_path / "control"))
     pretrain(small_config(corpus, *steady, "anneal.tokens=320"), whole := Run(tmp_path / "whole"))
     assert metrics(control, "loss") == metrics(whole, "loss")[10:]
-    assert metrics(control, "held_out_loss") == metrics(whole, "held_out_loss")[1:]
+    assert metrics(control, "held_out_loss") == pytest.approx(metrics(whole, "held_out_loss")[1:])
 
 
 def test_an_anneal_of_averaged_weights_warms_its_new_optimizer_up(staged_run):

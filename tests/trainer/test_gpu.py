@@ -11,7 +11,7 @@ from trainer.run import Run
 
 pytestmark = pytest.mark.gpu
 
-CUDA = "runtime.device=cuda"
+CUDA = "runtime={device: cuda, precision: auto}"
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -45,16 +45,27 @@ def test_a_resumed_run_repeats_the_losses(corpus, gpu_run, tmp_path):
     assert metrics(run, "loss") == metrics(gpu_run, "loss")
 
 
-def test_refacts_options_follow_the_cpu(corpus, tmp_path):
+def assert_follows_the_cpu(corpus, tmp_path, options):
     first, cpu, gpu = (Run(tmp_path / name) for name in ("first", "cpu", "gpu"))
-    pretrain(small_config(corpus, *REFACT, "train.steps=1"), first)
+    pretrain(small_config(corpus, *options, "train.steps=1"), first)
     start = [f"train.init_from={first.path}"]  # the two devices draw other initial weights
-    pretrain(small_config(corpus, *REFACT, *start), cpu)
-    pretrain(small_config(corpus, *REFACT, *start, CUDA), gpu)
+    pretrain(small_config(corpus, *options, *start), cpu)
+    pretrain(small_config(corpus, *options, *start, CUDA), gpu)
     assert metrics(gpu, "loss") == pytest.approx(metrics(cpu, "loss"), abs=0.05)
 
 
-@pytest.mark.parametrize("layout", ["{}", "{replicas: 2}", "{tensor: 2}", "{context: 2}"])
+def test_refacts_options_follow_the_cpu(corpus, tmp_path):
+    assert_follows_the_cpu(corpus, tmp_path, REFACT)
+
+
+def test_muon_qk_norm_and_z_loss_follow_the_cpu(corpus, tmp_path):
+    options = ["optimizer.name=muon", "model.qk_norm=true", "train.z_loss=1e-3"]
+    assert_follows_the_cpu(corpus, tmp_path, options)
+
+
+@pytest.mark.parametrize(
+    "layout", ["{}", "{replicas: 2}", "{tensor: 2}", "{context: 2}", "{pipeline: 2}"]
+)
 def test_two_gpus_follow_one(layout, corpus, gpu_run, tmp_path):
     if torch.cuda.device_count() < 2:
         pytest.skip("needs two GPUs")

@@ -14,7 +14,7 @@ from trainer.config.loading import load_config
 from trainer.config.schema import OptimizerConfig
 from trainer.data.packing import IGNORED, Batch, pack
 from trainer.generate import Sampling, sample
-from trainer.model import attention, loss
+from trainer.model import attention, blocked, loss
 from trainer.model.llama import Llama
 from trainer.model.norm import RMSNorm
 from trainer.optimizer import Optimizer
@@ -175,3 +175,27 @@ def test_muon_steps_as_torchs_does():
         reference.step()
     for old, a, b in zip(before, ours.layers.parameters(), theirs.layers.parameters(), strict=True):
         assert old.ndim == 1 or (a - b).norm() < 0.03 * (b - old).norm()  # it rounds to bfloat16
+
+
+@given(st.lists(st.sampled_from([1, 3, 8, 8, 8, 13, 30]), min_size=1, max_size=8))
+def test_blocked_attention_and_its_gradients_equal_a_dense_masks(lengths):
+    leaves = [x.requires_grad_() for x in queries_keys_values(sum(lengths))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocked, "BLOCK", 8)
+        attend = blocked.Blocked(
+            pack(random_pieces(lengths), sum(lengths)).positions, torch.float32
+        )
+    outputs = attend(*leaves), dense_attention(*leaves, lengths)
+    torch.testing.assert_close(*outputs)
+    gradients = (torch.autograd.grad(y, leaves, leaves[0].detach().cos()) for y in outputs)
+    torch.testing.assert_close(*gradients)
+
+
+def test_gradients_in_bfloat16_are_those_of_float32_but_for_rounding():
+    batches = [pack(random_pieces([300, 40]), 384), pack(random_pieces([128, 7]), 384)]
+    exact, rounded = new_engine(), new_engine(dtype=torch.bfloat16)
+    assert rounded.backward(batches).item() == pytest.approx(
+        exact.backward(batches).item(), abs=5e-3
+    )
+    for ours, theirs in zip(rounded.model.parameters(), exact.model.parameters(), strict=True):
+        assert 0 < (ours.grad - theirs.grad).norm() < 0.05 * theirs.grad.norm()

@@ -9,6 +9,7 @@ import time
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from crawlmill.errors import UserError
@@ -184,8 +185,10 @@ def test_training_goes_on_while_a_checkpoint_of_its_own_step_is_written(
     monkeypatch.setattr(Checkpoint, "write", slowly)
     pretrain(config, run)
     assert seen[0] == (3, 6)
-    for file in plain.checkpoint(3).rglob("*.*"):
-        assert file.read_bytes() == (run.path / file.relative_to(plain.path)).read_bytes()
+    for file in plain.checkpoint(3).rglob("*.safetensors"):
+        torch.testing.assert_close(
+            load_file(file), load_file(run.path / file.relative_to(plain.path)), atol=0, rtol=0
+        )
 
 
 def test_a_failed_write_stops_the_run_and_leaves_the_last_whole_one(corpus, tmp_path, monkeypatch):

@@ -79,9 +79,11 @@ class _Loss(torch.autograd.Function):
         group: dist.ProcessGroup | None,
         compiled: bool,
     ) -> Tensor:
-        softmax = (
-            torch.compile(_loss_and_gradient, dynamic=False) if compiled else _loss_and_gradient
-        )
+        softmax: Any = _loss_and_gradient
+        if hidden_TD.is_cpu and hidden_TD.dtype == torch.bfloat16 and not (group or z_loss):
+            softmax = _loss_and_gradient_in_one_pass
+        elif compiled:
+            softmax = torch.compile(softmax, dynamic=False)
         loss = hidden_TD.new_zeros((), dtype=torch.float32)
         hidden_grad = torch.empty_like(hidden_TD)
         weight_grad = torch.zeros_like(weight_VD, dtype=torch.float32)
@@ -144,8 +146,25 @@ def _loss_and_gradient(
     peak, total = _exponentiate(logits, group)
     log_partition = peak + total.log()
     factor = real / total * (1 + 2 * z_loss * log_partition)
-    gradient = logits.mul_(factor[:, None]).scatter_add_(1, column, -here[:, None].float())
+    gradient = logits.mul_(factor[:, None])
+    if torch.compiler.is_compiling():  # fuses, where a scatter would write all of it in float32
+        is_target = torch.arange(logits.shape[1], device=logits.device) == column
+        gradient = gradient - (is_target & here[:, None]).float()
+    else:
+        gradient.scatter_add_(1, column, -here[:, None].float())
     return ((log_partition - picked) * real).sum(), gradient.type_as(logits_TV)
+
+
+def _loss_and_gradient_in_one_pass(
+    logits_TV: Tensor, targets_T: Tensor, *_: Any
+) -> tuple[Tensor, Tensor]:
+    """Rounds the probabilities to bfloat16, as their gradient would be in any case."""
+    real, column = targets_T != IGNORED, targets_T.clamp(min=0)[:, None]
+    gradient = logits_TV.softmax(-1)
+    chances = gradient.gather(1, column).float()
+    gradient.scatter_(1, column, (chances - 1).type_as(gradient))
+    gradient.index_fill_(0, (~real).nonzero()[:, 0], 0)
+    return -chances[real].clamp(min=1e-37).log().sum(), gradient
 
 
 def _exponentiate(logits_TV: Tensor, group: dist.ProcessGroup | None) -> tuple[Tensor, Tensor]:
@@ -174,5 +193,7 @@ def _reduce(x: Tensor, group: dist.ProcessGroup | None, op: Any = dist.ReduceOp.
 
 def _chunks(hidden_TD: Tensor, weight_VD: Tensor) -> Iterator[slice]:
     fitting = CHUNK_LOGITS[hidden_TD.device.type] // len(weight_VD)
-    size = max(1, fitting // MIN_CHUNK_TOKENS) * MIN_CHUNK_TOKENS
+    # Products in bfloat16 are so fast that adding up the chunks' gradients would cost as much.
+    least = MIN_CHUNK_TOKENS * (4 if hidden_TD.is_cpu and hidden_TD.itemsize == 2 else 1)
+    size = max(1, fitting // least) * least
     return (slice(start, start + size) for start in range(0, len(hidden_TD), size))

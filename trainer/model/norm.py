@@ -16,8 +16,8 @@ def new_norm(config: ModelConfig) -> nn.Module:
 
 class RMSNorm(nn.RMSNorm):
     def forward(self, x_TD: Tensor) -> Tensor:
-        if x_TD.is_cpu and x_TD.dtype == torch.float32 and type(x_TD) is Tensor:
-            return _RMSNorm.apply(x_TD, self.weight, self.eps)
+        if x_TD.is_cpu and type(x_TD) is Tensor:
+            return _RMSNorm.apply(x_TD.float(), self.weight.float(), self.eps).type_as(x_TD)
         return super().forward(x_TD)
 
 

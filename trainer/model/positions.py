@@ -29,8 +29,9 @@ class Rotation(NamedTuple):
         return attend(self._rotate(q), self._rotate(k), v)
 
     def _rotate(self, x_THK: Tensor) -> Tensor:
-        swapped = x_THK.roll(x_THK.shape[-1] // 2, dims=-1)
-        return torch.addcmul(x_THK * self.cos_T1K, swapped, self.sin_T1K).type_as(x_THK)
+        x = x_THK.float()
+        swapped = x.roll(x.shape[-1] // 2, dims=-1)
+        return torch.addcmul(x * self.cos_T1K, swapped, self.sin_T1K).type_as(x_THK)
 
 
 class Alibi(NamedTuple):

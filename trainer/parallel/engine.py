@@ -15,6 +15,7 @@ from trainer.config.model import ModelConfig
 from trainer.config.schema import RuntimeConfig
 from trainer.data.loader import Slot
 from trainer.data.packing import Batch
+from trainer.model import blocked
 from trainer.model.attention import Attend, BlockSparse, PerDocument
 from trainer.model.dropout import StepDropout
 from trainer.model.llama import Layer, Llama
@@ -36,6 +37,8 @@ class Engine:
         """Allocates this rank's share of the weights, without values."""
         self.cluster, self._planned, self._runtime = cluster, layout, runtime
         self._on_gpu = cluster.device.type == "cuda"
+        is_rounded = cluster.dtype == torch.bfloat16 and config.positions == "rope"
+        self._in_blocks = is_rounded and not self._on_gpu
         self._compiled = self._on_gpu if runtime.compile is None else runtime.compile
         if self._compiled or self._on_gpu:
             torch._dynamo.config.recompile_limit = 64  # each segment may bring a new batch shape
@@ -154,10 +157,12 @@ class Engine:
         attend: Attend
         if block_sparse:
             attend = BlockSparse(places_T, positions_T, tokens)
-        elif self._context is None:
-            attend = PerDocument(batch.lengths)
-        else:
+        elif self._context is not None:
             attend = PerHeldDocument(batch.lengths, held)
+        elif self._in_blocks and max(batch.lengths) <= blocked.MAX_LENGTH:
+            attend = blocked.Blocked(batch.positions, self.cluster.dtype)
+        else:
+            attend = PerDocument(batch.lengths)
         group: dist.ProcessGroup | None = None
         if self._context is not None:
             attend, group = WithAllKeys(attend, self._context), self._context.get_group()
