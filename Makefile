@@ -14,7 +14,7 @@ sanitized = rm -rf $(1) && CRAWLMILL_CFLAGS="-O1 -g -fsanitize=$(2)" \
 	$(BIN)/uv build --quiet --wheel --python .venv --build-constraint constraints.txt --out-dir $(1) \
 	&& $(BIN)/python -m zipfile --extract $(1)/*.whl $(1)
 
-.PHONY: setup demo test lint asan fuzz pretrain bench bench-gpu docs constraints
+.PHONY: setup demo test lint asan fuzz pretrain posttrain bench bench-gpu docs constraints
 
 setup: .venv/installed
 
@@ -63,6 +63,11 @@ fuzz: setup
 pretrain: setup
 	$(if $(DATA),,$(error name the corpus: make pretrain DATA=DIR [OUT=RUN] [CONFIG=NAME|FILE] [NPROC=N]))
 	$(BIN)/crawlmill pretrain --data "$(DATA)" --out "$(OUT)" --config "$(CONFIG)" $(if $(NPROC),--nproc $(NPROC))
+
+posttrain: OUT = runs/$(notdir $(abspath $(MODEL)))-$(basename $(notdir $(CONFIG)))
+posttrain: setup
+	$(if $(and $(MODEL),$(filter-out tiny,$(CONFIG))),,$(error name both: make posttrain MODEL=RUN CONFIG=FILE [OUT=DIR] [NPROC=N]))
+	$(BIN)/crawlmill posttrain "$(MODEL)" --config "$(CONFIG)" --out "$(OUT)" $(if $(NPROC),--nproc $(NPROC))
 
 bench: setup
 	$(BIN)/python -m benchmarks.cost $(CASES)
