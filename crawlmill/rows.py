@@ -4,10 +4,11 @@ import csv
 import gzip
 import json
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -20,6 +21,10 @@ Record = TypeVar("Record", bound=BaseModel)
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open}
 _TABLES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
+MAX_TITLE_LINES = 10
+_HEADER = re.compile(r'(?:^|[,;\t])[ "]*text[ "]*(?:[,;\t]|$)', re.IGNORECASE)
+_NUMBER = re.compile(r"[\s\d.,%+-]*")
+_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 
 def ending(path: Path) -> str:
@@ -98,16 +103,22 @@ def _json(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _csv(path: Path) -> Iterator[tuple[str, Row]]:
+    """A spreadsheet may have a title above its header, and totals below."""
     csv.field_size_limit(2**30)
     with text_lines(path) as lines:
-        header = next((line for line in lines if line.strip()), "")
-        reader = csv.reader(chain([header], lines), delimiter=max(",;\t", key=header.count))
+        top = list(islice(lines, MAX_TITLE_LINES))
+        filled = [number for number, line in enumerate(top) if line.strip(" ,;\t\n")]
+        first = next((n for n in filled if _HEADER.search(top[n])), min(filled, default=0))
+        delimiter = max(",;\t", key="".join(top[first : first + 1]).count)
+        reader = csv.reader(chain(top[first:], lines), delimiter=delimiter)
         names = next(reader, [])
         for cells in reader:
+            place = f"line {first + reader.line_num}"
             if any(cells[len(names) :]):
-                raise UserError(f"{path}, line {reader.line_num}: more cells than the header has")
-            if any(cell.strip() for cell in cells):
-                yield f"line {reader.line_num}", dict(zip(names, cells, strict=False))
+                raise UserError(f"{path}, {place}: more cells than the header has")
+            words = [cell.strip() for cell in cells if not _NUMBER.fullmatch(cell)]
+            if any(map(str.strip, cells)) and not (len(words) == 1 and _TOTAL.fullmatch(words[0])):
+                yield place, dict(zip(names, cells, strict=False))
 
 
 def _parquet(path: Path) -> Iterator[tuple[str, Row]]:
