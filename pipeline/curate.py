@@ -14,6 +14,7 @@ from crawlmill.errors import JobFailed, UserError
 from pipeline.engine.attempt import Attempt
 from pipeline.engine.earlier import earlier_corpora, finished_phases, inherited_takedowns, reusing
 from pipeline.engine.job import PHASES, Job, job_path
+from pipeline.inputs.corpus import with_their_columns
 from pipeline.inputs.files import Inputs, check_columns, find_inputs
 from pipeline.output.manifest import Manifest, listed_files, read_manifest, require_manifest
 from pipeline.recipe import Recipe
@@ -73,7 +74,8 @@ def submit(
         raise UserError("--out must be a local path, s3:// or gs://")
     with _failing_as(UserError):
         runner.check([out, *(storage.absolute(str(f)) for f in [*against, reuse] if f)])
-        found = find_inputs([str(name) for name in inputs], out, first)
+        found = find_inputs([str(name) for name in inputs], out, first, recipe.read)
+        recipe = recipe.model_copy(update={"read": with_their_columns(recipe.read, found.files)})
         runner.check([file.path for file in found.files])
         check_columns(found.files, recipe.read, recipe.extract.max_bytes)
         earlier = earlier_corpora(against, out, recipe)
@@ -88,8 +90,7 @@ def submit(
                 runner.say(f"{out} is up to date with this input and recipe")
                 return manifest
             storage.remove_drafts(out)
-            record = {"inputs": [file._asdict() for file in found.files], "skipped": found.skipped}
-            storage.write_json(job_path(out), record)
+            storage.write_json(job_path(out), found.as_json())
             if taken_down:
                 storage.write_json(record_path(out), taken_down.as_json(), indent=1)
             job = reusing(job, reuse) if reuse else job
@@ -132,9 +133,11 @@ def _build(job: Job, run: Attempt, finished: Sequence[str], pipeline: Any) -> No
 
 def _check_folder(out: str, manifest: Manifest | None, inputs: Inputs) -> None:
     """A job may use an empty folder, or one that was used for the same input files."""
-    if manifest or storage.exists(job_path(out)):
-        before = {file["path"] for file in (manifest or storage.read_json(job_path(out)))["inputs"]}
-        if changed := sorted(before ^ {file.path for file in inputs.files}):
+    if record := storage.read_json(job_path(out)) if storage.exists(job_path(out)) else manifest:
+        before = {file["path"] for file in record["inputs"]}
+        # A manifest has the files' public names, unless it is of format 1.
+        now = {file.name if file.name in before else file.path for file in inputs.files}
+        if changed := sorted(before ^ now):
             verb = "included" if changed[0] in before else "did not include"
             raise UserError(
                 f"{out} holds a job on other input files, which {verb} {changed[0]}; "

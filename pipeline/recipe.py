@@ -21,6 +21,7 @@ from transforms.heuristics import Heuristics
 from transforms.language import Language
 from transforms.line_dedup import LineDedup
 from transforms.minhash import MinHash
+from transforms.opt_out import OptOut
 from transforms.pii import Pii
 from transforms.quality import Quality
 from transforms.repetition import Repetition
@@ -54,6 +55,7 @@ class Recipe(Settings):
     """Within a phase, stages run in the order in which they stand here."""
 
     read: Columns = Columns()
+    opt_out: OptOut = OptOut()
     blocklist: Blocklist = Blocklist()
     extract: Extract = Extract()
     pii: Pii = Pii()

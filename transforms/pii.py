@@ -7,9 +7,13 @@ from pydantic import Field
 
 from transforms.document import Document, Text
 from transforms.fields import Share
-from transforms.personal.redact import find, redact_name, redact_text, replaced
+from transforms.personal.fields import redact_column, redact_field, redact_json
+from transforms.personal.names import redact_names
+from transforms.personal.redact import HIDDEN_URL, find, redact_text, replaced
 from transforms.stage import Editor, Filter, Measure, Phase, Removal
 from transforms.text.content import Content
+from transforms.text.hashing import hash_text
+from transforms.url_dedup import normalise_url
 
 ITEMS = "pii_items"
 """The note that counts the different items which were replaced."""
@@ -18,7 +22,7 @@ DENSE = "pii_dense"
 
 
 class Pii(Editor, Filter):
-    """Replaces emails, phone numbers, public IP addresses, card numbers, IBANs and access keys.
+    """Replaces emails, phone, card and national id numbers, IBANs, IP addresses and secrets.
 
     It does so before any text is stored, and removes documents that are dense with them.
     """
@@ -35,15 +39,20 @@ class Pii(Editor, Filter):
         return self.model_copy(update=limits) if phase == "extract" else self
 
     def edit(self, document: Document) -> None:
-        _redact_names(document)
         text, spans = document.text, document.body.spans
-        if not (found := find(text, spans)):
-            return
-        document.body = Text(replaced(Content(text, spans), found))
-        document.notes[ITEMS] = len({text[item.start : item.end] for item in found})
+        if found := find(text, spans):
+            document.body = Text(replaced(Content(text, spans), found))
+            document.notes[ITEMS] = len({text[item.start : item.end] for item in found})
+        url = document.url
+        redact_names(document, has_changed=bool(found))
+        if url and url != document.url:
+            document.notes[HIDDEN_URL] = hash_text(normalise_url(url) or url) >> 12 | 1
+        document.metadata = document.metadata and redact_json(document.metadata)
+        document.license = redact_field("license", document.license)
+        document.columns = {k: redact_column(k, value) for k, value in document.columns.items()}
 
     def scrub(self, document: Document, removal: Removal) -> Removal:
-        _redact_names(document)
+        redact_names(document)
         if isinstance(removal.detail, str):
             return removal._replace(detail=redact_text(removal.detail))
         return removal
@@ -57,12 +66,3 @@ class Pii(Editor, Filter):
         if removal := super().check(document):
             document.notes[DENSE] = 1
         return removal and removal._replace(is_private=True)
-
-
-def _redact_names(document: Document) -> None:
-    """What tells redacted names apart is made of the redacted text, which all may see."""
-    if redact_name(document.id) != document.id:
-        place = f"{document.source} {document.offset} {redact_text(document.text)}"
-        document.id = redact_name(document.id, place)
-    if document.url and redact_name(document.url) != document.url:
-        document.url = redact_name(document.url, f"{document.id} {redact_text(document.text)}")

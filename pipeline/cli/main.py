@@ -96,11 +96,12 @@ def extract(
 ) -> None:
     """Print the text of each page. Why a record has none goes to stderr."""
     from pipeline.inputs.files import check_columns, find_inputs, plan_units
-    from pipeline.phases.extract import extracted
+    from pipeline.phases.reading import extracted
     from pipeline.phases.recorder import Recorder
     from pipeline.recipe_files import load_recipe
 
-    chosen, found, recorder = load_recipe(recipe, settings or ()), find_inputs(inputs), Recorder()
+    chosen, recorder = load_recipe(recipe, settings or ()), Recorder()
+    found = find_inputs(inputs, read=chosen.read)
     check_columns(found.files, chosen.read, chosen.extract.max_bytes)
     pieces = [piece for unit in plan_units(found) for piece in unit]
     for documents in extracted(pieces, chosen, recorder):

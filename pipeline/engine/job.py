@@ -104,8 +104,7 @@ class Job:
         return self.keys["write"]
 
     def inputs(self) -> Inputs:
-        stored = storage.read_json(job_path(self.out))
-        return Inputs([storage.File(**file) for file in stored["inputs"]], stored["skipped"])
+        return Inputs.from_json(storage.read_json(job_path(self.out)))
 
     def filters(self, phase: Phase) -> dict[str, Filter]:
         """A takedown acts in both phases that have filters, so that it needs no new extraction."""

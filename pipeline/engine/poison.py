@@ -16,10 +16,11 @@ from typing import TypeVar
 
 from crawlmill.errors import JobFailed
 from pipeline.engine.process import Died, Process
-from pipeline.inputs.record import Html
+from pipeline.inputs.record import Html, Pdf
 from transforms.stage import Removal, contained
 
 Result = TypeVar("Result")
+Page = Html | Pdf
 
 PAGE_MEMORY_BYTES = 2 * 2**30
 HARMLESS = Html("<p>A page that every parser can read.</p>")
@@ -29,7 +30,7 @@ class _Quarantine:
     def __init__(self) -> None:
         self._process: Process | None = None
 
-    def parse(self, parser: Callable[..., Result], page: Html) -> Result | Removal:
+    def parse(self, parser: Callable[..., Result], page: Page, harmless: Page) -> Result | Removal:
         for _ in range(2):
             try:
                 return self._try(parser, page)
@@ -38,12 +39,12 @@ class _Quarantine:
             except MemoryError:
                 removal = Removal("out_of_memory", f"needs over {PAGE_MEMORY_BYTES >> 30} GiB")
         try:
-            self._try(parser, HARMLESS)
+            self._try(parser, harmless)
         except (Died, MemoryError) as error:
-            raise JobFailed(f"the HTML parser fails on any page: {error!r}") from None
+            raise JobFailed(f"the parser fails on any page: {error!r}") from None
         return removal
 
-    def _try(self, parser: Callable[..., Result], page: Html) -> Result | Removal:
+    def _try(self, parser: Callable[..., Result], page: Page) -> Result | Removal:
         self._process = self._process or Process()
         try:
             return self._process.call(_limited, parser, page)
@@ -70,14 +71,16 @@ def carefully() -> Iterator[_Quarantine]:
         quarantine.close()
 
 
-def guarded(parser: Callable[..., Result], page: Html) -> Result | Removal:
+def guarded(
+    parser: Callable[..., Result], page: Page, harmless: Page = HARMLESS
+) -> Result | Removal:
     """`parser(*page)`, or the reason why this page cannot be parsed."""
     if quarantine := _quarantine.get():
-        return quarantine.parse(parser, page)
+        return quarantine.parse(parser, page, harmless)
     with suppress(MemoryError):
         return _limited(parser, page)
     with carefully() as quarantine:
-        return quarantine.parse(parser, page)
+        return quarantine.parse(parser, page, harmless)
 
 
 @cache
@@ -86,7 +89,7 @@ def _statm(process: int) -> int:
     return os.open("/proc/self/statm", os.O_RDONLY)
 
 
-def _limited(parser: Callable[..., Result], page: Html) -> Result | Removal:
+def _limited(parser: Callable[..., Result], page: Page) -> Result | Removal:
     """An allocation fails before the kernel has to kill a process, or the whole container."""
     if sys.platform != "linux":
         return contained(parser, *page)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fastwarc.warc import HeaderMap
 
-from pipeline.inputs.record import Slice, too_large
+from pipeline.inputs.record import Slice, size_limit, too_large
 from pipeline.inputs.stream import Place, Stream
 from transforms.stage import Removal
 
@@ -109,13 +109,14 @@ def _take_frame(stream: Stream, place: Place, framing: Framing, max_bytes: int) 
     if not re.fullmatch("[0-9]{1,18}", declared):
         return Frame(offset, headers, _damaged("no Content-Length"))
     length = int(declared)
-    if length > max_bytes + MAX_HEADER_BYTES:
-        return Frame(offset, headers, too_large(length, max_bytes))
+    if length > (limit := size_limit(stream.window, max_bytes)) + MAX_HEADER_BYTES:
+        return Frame(offset, headers, too_large(length, limit))
 
-    stream.fill(length + MAX_HEADER_BYTES)  # far enough to have met this member's checksum
+    stream.fill(length + MAX_HEADER_BYTES)
+    if doubt := stream.doubt(length):
+        return Frame(offset, headers, doubt)
     damage, is_short = stream.damage, len(stream.window) < length
-    is_own = damage and not damage.cut_off and (damage.member, 0) == place
-    if damage and (is_short or is_own):
+    if damage and is_short:
         return Frame(offset, headers, damage.removal())
     if is_short:
         detail = f"{len(stream.window)} of {length} bytes"

@@ -6,13 +6,20 @@ import zlib
 from collections.abc import Callable
 
 from fastwarc.stream_io import BrotliReader, ChunkedReader, ZstdReader
+from fastwarc.warc import HeaderMap
+from w3lib.encoding import html_to_unicode
 
 from pipeline.inputs.frames import parse_headers
-from pipeline.inputs.record import Html, too_large
+from pipeline.inputs.record import PDF_BYTES_PER_BYTE, PDF_MAGIC, Html, Payload, Pdf, too_large
+from transforms.page import Headers
 from transforms.stage import Removal
+from transforms.wishes.rules import Rules, kind_of_rules
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
-_NOT_MARKUP = rb"(?!(?:\xef\xbb\xbf)?\s*<[!?a-zA-Z])"
+PDF_TYPES = ("application/pdf", "application/x-pdf", "application/octet-stream")
+TEXT_TYPES = ("text/plain", "text/markdown", "text/x-markdown")
+_MAY_BE_READ = ("", *HTML_TYPES, *PDF_TYPES, *TEXT_TYPES)
+_NOT_PLAIN = rb"(?!(?:\xef\xbb\xbf)?(?:\s*<[!?a-zA-Z]|%PDF-|[\s -~]{64}|[\s -~]+\Z))"
 _HTML_TAG = re.compile(rb"<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 
 
@@ -36,8 +43,8 @@ _CODINGS: dict[str, tuple[bytes, Callable[[bytes, int], bytes]]] = {
     "chunked": (rb"[0-9a-fA-F]+[ \t]*(?:;[^\n]*)?\r\n", _through(ChunkedReader)),
     "gzip": (rb"\x1f\x8b", _inflate),
     "x-gzip": (rb"\x1f\x8b", _inflate),
-    "deflate": (_NOT_MARKUP, _inflate),
-    "br": (_NOT_MARKUP, _through(BrotliReader)),
+    "deflate": (_NOT_PLAIN, _inflate),
+    "br": (_NOT_PLAIN, _through(BrotliReader)),
     "zstd": (rb"\x28\xb5\x2f\xfd", _through(ZstdReader)),
 }
 
@@ -46,35 +53,53 @@ def media_type(content_type: str | None) -> str:
     return re.split("[;, ]", (content_type or "").strip(), maxsplit=1)[0].lower()
 
 
-def read_response(block: bytes, max_bytes: int) -> Html | Removal:
+def read_response(block: bytes, max_bytes: int, url: str | None = None) -> tuple[Payload, Headers]:
     if not block.startswith(b"HTTP/"):
-        return Removal("not_http")
+        return Removal("not_http"), Headers()
     try:
         headers, size = parse_headers(block)
     except ValueError as error:
-        return Removal("bad_http", str(error))
+        return Removal("bad_http", str(error)), Headers()
+    return _payload(headers, block[size:], max_bytes, url), Headers(headers.get_multiple)
+
+
+def _payload(headers: HeaderMap, body: bytes, max_bytes: int, url: str | None) -> Payload:
+    content_type, rules = headers.get("Content-Type"), kind_of_rules(url)
+    kind = media_type(content_type)
+    if rules and headers.status_code in (404, 410):
+        return Rules(rules, "")
     if headers.status_code != 200:
         return Removal("http_status", str(headers.status_code))
-    content_type = headers.get("Content-Type")
-    kind = media_type(content_type)
-    if kind and kind not in HTML_TYPES:
+    if not (rules or kind in _MAY_BE_READ or body.startswith(PDF_MAGIC)):
         return Removal("not_html", kind)
 
-    body = block[size:]
     declared = (headers.get("Content-Length") or "").strip()
     is_sized = re.fullmatch("[0-9]{1,18}", declared) and "Transfer-Encoding" not in headers
-    if is_sized and len(body) < int(declared):
+    if is_sized and len(body) < int(declared) and not rules:
         return Removal("truncated", f"{len(body)} of {declared} bytes")
 
+    limit = max_bytes * (PDF_BYTES_PER_BYTE if kind in PDF_TYPES else 1)
     fields = [*headers.get_multiple("Content-Encoding"), *headers.get_multiple("Transfer-Encoding")]
     for coding in reversed(re.findall(r"[\w-]+", ",".join(fields).lower())):
         if body and coding in _CODINGS and re.match(_CODINGS[coding][0], body):
             try:
-                body = _CODINGS[coding][1](body, max_bytes + 1)
+                body = _CODINGS[coding][1](body, limit + 1)
             except (OSError, EOFError, zlib.error) as error:
                 return Removal("bad_body", f"{coding}: {error}")
-            if len(body) > max_bytes:
-                return too_large(f"at least {len(body)}", max_bytes)
-    if not kind and not _HTML_TAG.search(body, 0, 1024):
-        return Removal("not_html", "no Content-Type")
-    return Html(body, content_type)
+            if len(body) > limit:
+                return too_large(f"at least {len(body)}", limit)
+    return read_body(body, content_type, url)
+
+
+def read_body(body: bytes, content_type: str | None, url: str | None) -> Payload:
+    kind = media_type(content_type)
+    if rules := kind_of_rules(url):
+        return Rules(rules, body.decode("utf-8-sig", errors="replace"))
+    if body.startswith(PDF_MAGIC) or (kind in PDF_TYPES and PDF_MAGIC in body[:1024]):
+        return Pdf(body)
+    if kind in HTML_TYPES or (not kind and _HTML_TAG.search(body, 0, 1024)):
+        return Html(body, content_type)
+    if kind not in TEXT_TYPES:
+        return Removal("not_html", kind or "no Content-Type")
+    text = html_to_unicode(content_type, body)[1]
+    return Removal("not_html", f"binary data as {kind}") if "\0" in text else text

@@ -1,12 +1,20 @@
 """What every reader yields."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from dateutil import parser as dateutil
 
+from transforms.page import Headers
 from transforms.stage import Removal
+from transforms.text.content import Content
+from transforms.wishes.rules import Rules
+
+PDF_MAGIC = b"%PDF-"
+PDF_BYTES_PER_BYTE = 20
+"""Fonts and pictures are most of a PDF, so it may be this much larger than a page."""
 
 
 class Html(NamedTuple):
@@ -14,16 +22,41 @@ class Html(NamedTuple):
     content_type: str | None = None
 
 
+class Pdf(NamedTuple):
+    data: bytes
+
+
+Payload = Html | Pdf | Rules | Content | str | Removal
+"""`Content` is the text of a corpus, whose code and math are marked already."""
+
+
 @dataclass
 class Record:
     """One document of the input: a page, its text, or the reason why there is neither."""
 
     offset: int
-    payload: Html | str | Removal
+    payload: Payload
     id: str | None = None
     url: str | None = None
     date: Any = None
     """As the file spells it."""
+    headers: Headers = field(default_factory=Headers, compare=False)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """All else that the record holds."""
+    known: dict[str, Any] = field(default_factory=dict)
+    """The attributes of its `Document` that the input knows already."""
+
+
+class InputFile(NamedTuple):
+    path: str
+    size: int
+    version: str
+    """Changes when the content does."""
+    name: str = ""
+    """Tells it from the job's other files, and says nothing of where a local folder lies."""
+    format: str = ""
+    about: Mapping[str, str] = {}
+    """What its corpus or source tree says of it."""
 
 
 class Slice(NamedTuple):
@@ -33,6 +66,11 @@ class Slice(NamedTuple):
     end: int
     size: int
     """Of the whole file."""
+
+
+def size_limit(head: bytes | bytearray, max_bytes: int) -> int:
+    """For the record or file that starts so."""
+    return max_bytes * (PDF_BYTES_PER_BYTE if head.find(PDF_MAGIC, 0, 4096) >= 0 else 1)
 
 
 def too_large(size: int | str, max_bytes: int) -> Removal:

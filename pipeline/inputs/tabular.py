@@ -1,152 +1,192 @@
-"""JSON Lines and Parquet files."""
+"""What the fields of a record become: its text, its names, typed columns and metadata."""
 
-import codecs
+import base64
 import json
-import re
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
-from crawlmill.storage import is_failed_access
-from pipeline.inputs.record import Html, Record, Slice, too_large
-from pipeline.inputs.stream import Stream
+from pipeline.inputs.record import Html, Payload, Record, parse_date
+from transforms.fields import Names
 from transforms.stage import Removal, Settings
+from transforms.wishes.rules import Rules, kind_of_rules
 
-JSON_BYTES_PER_BYTE = 6
-"""An escape such as `\\u003c` is this much longer than the text that it stands for."""
-_NEWLINE = re.compile(b"\n")
+_ALIASES = {"str": "string", "text": "string", "integer": "int", "int64": "int", "double": "float"}
+_ALIASES |= {"float64": "float", "boolean": "bool", "datetime": "timestamp", "date": "timestamp"}
+_TYPES: dict[str, Any] = {
+    "string": str,
+    "int": int,
+    "float": float,
+    "bool": bool,
+    "timestamp": datetime,
+}
+_TYPES |= {f"list[{name}]": list[_TYPES[name]] for name in ("string", "int", "float")}  # type: ignore[valid-type]
+
+
+def _type_name(name: object) -> str:
+    plain = str(name).strip().lower()
+    if (plain := _ALIASES.get(plain, plain)) not in _TYPES:
+        raise ValueError(f"{name!r} is not one of the types {', '.join(_TYPES)}")
+    return plain
+
+
+class Column(Settings):
+    type: Annotated[str, BeforeValidator(_type_name)]
+    field: str | None = None
+    """Where a record has it, if not under the column's name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_type(cls, value: Any) -> Any:
+        return {"type": value} if isinstance(value, str) else value
+
+
+class Carried(NamedTuple):
+    columns: dict[str, Any]
+    license: str | None
+    metadata: str | None
 
 
 class Columns(Settings):
-    """Where JSON Lines and Parquet input keeps each field. `a.b` names a nested one."""
+    """What the input's records hold, and under which names. `a.b` names a nested field."""
 
     text: str = Field("text", description="The column of plain text.")
     html: str = Field("html", description="The column of HTML, read where there is no text.")
     url: str = Field("url", description="The column of URLs, which is optional.")
     date: str = Field("date", description="The column of capture dates, which is optional.")
     id: str = Field("id", description="The column of ids, which is optional.")
+    license: str = Field("license", description="The column of licences, which is optional.")
+    typed: dict[str, Column] = Field(
+        {}, description="Fields that become columns, such as `{dump: string, tokens: int}`."
+    )
+    drop: Names = Field((), description="Fields to leave out of `metadata`.")
+    source_trees: bool = Field(
+        False, description="Whether a folder of program files is read as a source tree."
+    )
+    commits: bool = Field(False, description="Whether a git repository gives its commits too.")
+
+    def columns(self) -> dict[str, object]:
+        return {name: _TYPES[column.type] for name, column in self.typed.items()}
 
     def record(self, offset: int, row: dict[str, Any]) -> Record:
-        text, html = _field(row, self.text), _field(row, self.html)
-        payload: Html | str | Removal
-        if isinstance(html, str | bytes) and not text:
-            payload = Html(html)
-        elif isinstance(text, str | bytes):
-            payload = text if isinstance(text, str) else text.decode(errors="replace")
+        """Takes what it uses out of `row`."""
+        payload: Payload
+        names = ", ".join(map(str, row))
+        if (text := _take(row, self.text, _text)) or not _find(row, self.html):
+            payload = text
         else:
-            names = ", ".join(map(str, row))
-            payload = Removal(
-                "no_text_column", f"no {self.text!r} or {self.html!r} text in: {names}"
-            )
-        id_, url = (_string(_field(row, name)) for name in (self.id, self.url))
-        return Record(offset, payload, id_, url, _field(row, self.date))
+            payload = _take(row, self.html, _html) or text
+        if payload is None:
+            detail = f"no {self.text!r} or {self.html!r} text in: {names}"
+            payload = Removal("no_text_column", detail)
+        id_, url = _take(row, self.id, _name), _take(row, self.url, _name)
+        if (rules := kind_of_rules(url)) and text is not None:
+            payload = Rules(rules, text)
+        place = _find(row, self.date)
+        date = place and place[0][place[1]]
+        return Record(
+            offset, payload, id_, url, _take(row, self.date, parse_date) or date, fields=row
+        )
+
+    def carried(self, fields: dict[str, Any]) -> Carried:
+        """A value that is not of its column's type stays in the metadata."""
+        columns = {
+            name: _take(fields, column.field or name, _CONVERSIONS[column.type])
+            for name, column in self.typed.items()
+        }
+        if not fields:
+            return Carried(columns, None, None)
+        license_ = _take(fields, self.license, _name)
+        for name in self.drop:
+            _take(fields, name, bool)
+        return Carried(columns, license_, _as_json(fields) if fields else None)
 
 
-def _key(keys: Iterable[str], name: str) -> str | None:
+def key_of(keys: Iterable[str], name: str) -> str | None:
     """The key that a name stands for; letter case matters only if two keys differ in it alone."""
     found = [key for key in keys if key.strip().lower() == name.lower()]
     return name if name in found else next(iter(found), None)
 
 
-def _field(row: Any, name: str) -> Any:
+def _find(row: Any, name: str) -> tuple[dict[str, Any], str] | None:
     if not isinstance(row, dict):
         return None
-    if key := name if name in row else _key(row, name):
-        return row[key]
+    if key := name if name in row else key_of(row, name):
+        return row, key
     outer, _, inner = name.partition(".")
-    return _field(_field(row, outer), inner) if inner else None
+    return _find(row[key], inner) if inner and (key := key_of(row, outer)) else None
 
 
-def _string(value: object) -> str | None:
-    return None if value is None else str(value).strip() or None
+def _take(row: dict[str, Any], name: str, convert: Callable[[Any], Any]) -> Any:
+    """The field's value, which leaves the row unless `convert` refuses it."""
+    if place := _find(row, name):
+        holder, key = place
+        with suppress(ValueError):
+            value = None if holder[key] is None else convert(holder[key])
+            del holder[key]
+            return value
+    return None
 
 
-def _lines(stream: Stream, part: Slice, limit: int) -> Iterator[tuple[int, bytes | Removal]]:
-    """A compressed file is one slice; a line's offset counts decompressed bytes."""
-    if part.start and stream.skip_to(_NEWLINE):
-        stream.drop(1)
-    is_reported = False  # the damage goes on, and has its row
-    while (offset := stream.position) < part.end or stream.is_compressed:
-        searched = 0
-        while (end := stream.window.find(b"\n", searched)) < 0:
-            searched = len(stream.window)
-            if searched > limit or not stream.fill(searched + 1):
-                break
-        if end < 0 and searched > limit:
-            yield offset, too_large(f"at least {searched}", limit)
-            stream.skip_to(_NEWLINE)
-        elif end < 0 and (damage := stream.resume()):
-            if not is_reported:
-                yield offset, damage.removal()
-            is_reported = True
-            stream.drop(searched)
-        elif stream.window:
-            size = end + 1 or searched
-            yield offset, bytes(stream.window[:size])
-            is_reported = False
-            stream.drop(size)
-        else:
-            return
+def _text(value: object) -> str:
+    if not isinstance(value, str | bytes):
+        raise ValueError
+    return value if isinstance(value, str) else value.decode(errors="replace")
 
 
-def read_jsonl(stream: Stream, part: Slice, columns: Columns, max_bytes: int) -> Iterator[Record]:
-    """The stream starts one byte before the slice, which shows whether a line starts with it."""
-    for offset, line in _lines(stream, part, JSON_BYTES_PER_BYTE * max_bytes):
-        if isinstance(line, Removal):
-            yield Record(offset, line)
-        elif line := line.removeprefix(codecs.BOM_UTF8).strip():
-            try:
-                row = json.loads(line.decode(), strict=False)
-                if not isinstance(row, dict):
-                    raise ValueError("the line is not one JSON object")
-            except (ValueError, RecursionError) as error:
-                reason = "not_utf8" if isinstance(error, UnicodeError) else "bad_json"
-                yield Record(offset, Removal(reason, str(error)))
-            else:
-                yield columns.record(offset, row)
+def _html(value: object) -> Html:
+    return Html(value if isinstance(value, bytes) else _text(value))
 
 
-def read_parquet(file: IO[bytes], part: Slice, columns: Columns) -> Iterator[Record]:
-    """A slice is its share of the rows, and a record's offset is its row number."""
-    try:
-        parquet = pq.ParquetFile(file, page_checksum_verification=True)
-    except (pa.ArrowException, OSError) as error:
-        if is_failed_access(error):
-            raise
-        if part.start == 0:
-            yield Record(0, Removal("damaged", str(error)))
-        return
-    names = parquet.schema_arrow.names
-    wanted = {_key(names, n) for name in dict(columns).values() for n in (name, name.split(".")[0])}
-    unread = dict.fromkeys(names)  # so that a message can list them
-    first, last = (parquet.metadata.num_rows * edge // part.size for edge in part[:2])
-    end = 0
-    for group in range(parquet.num_row_groups):
-        at, end = end, end + parquet.metadata.row_group(group).num_rows
-        if end <= first or at >= last:
-            continue
-        try:
-            for batch in parquet.iter_batches(256, [group], [n for n in names if n in wanted]):
-                skipped = min(max(first - at, 0), len(batch))
-                rows = _python_rows(batch.slice(skipped, max(last - at - skipped, 0)))
-                for number, row in enumerate(rows, start=at + skipped):
-                    yield columns.record(number, unread | row)
-                if (at := at + len(batch)) >= last:
-                    break
-        except (pa.ArrowException, OSError) as error:
-            if is_failed_access(error):
-                raise
-            for number in range(max(at, first), min(end, last)):
-                yield Record(number, Removal("damaged", f"row group {group}: {error}"))
+def _name(value: object) -> str | None:
+    if isinstance(value, dict | list):
+        raise ValueError
+    return _string(value).strip() or None
 
 
-def _python_rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
-    """Timestamps come as text, since Python's hold no nanoseconds."""
-    for index, field in enumerate(batch.schema):
-        if pa.types.is_timestamp(field.type):
-            plain = batch[index].cast(pa.timestamp("us"), safe=False).cast(pa.string())
-            batch = batch.set_column(index, field.name, plain)
-    return batch.to_pylist()
+def _string(value: object) -> str:
+    plain = _plain(value)
+    return plain.encode(errors="replace").decode() if isinstance(plain, str) else _as_json(plain)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False).encode(errors="replace").decode()
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """In JSON's types. Bytes that are no text come in Base64."""
+    match value:
+        case None | str() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else str(value)
+        case dict() | list() | tuple() if depth > MAX_DEPTH:
+            return json.dumps(value, default=str)
+        case dict():
+            return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item, depth + 1) for item in value]
+        case bytes():
+            with suppress(UnicodeError):
+                return value.decode()
+            return base64.b64encode(value).decode()
+    return str(value)
+
+
+def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
+    return lambda value: list(map(convert, value if isinstance(value, list) else [value]))
+
+
+MAX_DEPTH = 64
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "string": _string,
+    "int": TypeAdapter(Annotated[int, Field(ge=-(2**63), lt=2**63)]).validate_python,
+    "float": TypeAdapter(float).validate_python,
+    "bool": TypeAdapter(bool).validate_python,
+    "timestamp": parse_date,
+}
+_CONVERSIONS |= {f"list[{name}]": _list_of(convert) for name, convert in _CONVERSIONS.items()}

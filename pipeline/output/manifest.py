@@ -15,7 +15,6 @@ TABLE_FOLDERS = ("data", "removed", "keys")
 
 
 def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, Any]]) -> Manifest:
-    inputs = job.inputs()
     shards, ledger, keys = (
         [entry for entry in entries if entry["path"].startswith(folder)] for folder in TABLE_FOLDERS
     )
@@ -30,8 +29,7 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
         "fingerprint": job.fingerprint,
         "recipe": _without_secrets(job.recipe.as_json()),
         "models": job.models,
-        "inputs": [file._asdict() for file in inputs.files],
-        "skipped": inputs.skipped,
+        **job.inputs().public(),
         "against": [corpus._asdict() for corpus in job.against],
         "takedowns": Record.of(job.out).as_json(),
         "counts": {

@@ -34,6 +34,8 @@ class Corpus:
     """The number of each partition's first part, and then the number of parts."""
     earlier_keys: dict[str, list[str]]
     """The files of earlier corpora, `held` and `rejected`."""
+    rules: list[str]
+    """The files that hold the input's robots.txt and tdmrep.json."""
 
     @property
     def partition_refs(self) -> Refs:
@@ -84,7 +86,8 @@ def _load(extract_folder: str, path: str) -> Corpus:
     index = storage.read_json(path)
     part_refs = np.cumsum([0, *(part["rows"] for part in index["parts"])])
     documents = int(part_refs[-1])
-    partitions = partition_count(documents + sum(entry["rows"] for entry in index["earlier"]))
+    others = [*(e["rows"] for e in index["earlier"]), *(part["rules"] for part in index["parts"])]
+    partitions = partition_count(documents + sum(others))
     firsts = np.searchsorted(part_refs[:-1], np.arange(partitions) * documents // partitions)
     partition_parts = np.append(firsts, len(index["parts"]))
     stems = [f"{extract_folder}/{part['name']}" for part in index["parts"]]
@@ -92,4 +95,5 @@ def _load(extract_folder: str, path: str) -> Corpus:
         kind: [entry["path"] for entry in index["earlier"] if entry["kind"] == kind]
         for kind in ("held", "rejected")
     }
-    return Corpus(stems, part_refs, partition_parts, earlier)
+    rules = [f"{extract_folder}/{p['name']}-rules.parquet" for p in index["parts"] if p["rules"]]
+    return Corpus(stems, part_refs, partition_parts, earlier, rules)

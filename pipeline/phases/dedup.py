@@ -18,6 +18,7 @@ from pipeline.phases import judge
 from pipeline.phases.corpus import corpus_of
 from transforms.corpus import winners
 from transforms.corpus.exchange import VERDICTS, Chunk, Keys, Partition, Step, column, where
+from transforms.opt_out import RULES
 
 WINNERS = "final-winners"
 """The last pass, under a name that no stage can have."""
@@ -113,7 +114,7 @@ def _receive(job: Job, name: str, index: int, messages: list[Any]) -> tuple[Part
         partial(_losers, job, index) if name == WINNERS else partial(_left, job, name, index),
         partial(_own_keys, job, index, "judged-out"),
         *(partial(_earlier_keys, job, index, k) for k in ("held", "rejected") if job.against),
-    )
+    )._replace(rules=partial(_rules, job, index))
     partition = Partition(index, corpus_of(job).partition_refs, keys, inbox)
     return partition, Counters(message for message in messages if isinstance(message, dict))
 
@@ -150,6 +151,12 @@ def _earlier_keys(job: Job, index: int, kind: str, columns: list[str]) -> pa.Tab
     paths = corpus.earlier_keys[kind][index :: len(corpus.partition_refs)]
     tables = [_no_keys(job, "keys", columns), *(read_table(path, columns) for path in paths)]
     return pa.concat_tables(tables, promote_options="default")
+
+
+def _rules(job: Job, index: int, columns: list[str]) -> pa.Table:
+    corpus = corpus_of(job)
+    tables = [read_table(path) for path in corpus.rules[index :: len(corpus.partition_refs)]]
+    return pa.concat_tables([RULES.empty_table(), *tables]).select(columns)
 
 
 def _no_keys(job: Job, kind: str, columns: list[str]) -> pa.Table:

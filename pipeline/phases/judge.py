@@ -14,7 +14,7 @@ from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import as_documents, data_table, part_schema, read_table, write_table
 from pipeline.phases.corpus import corpus_of, index_parts, index_path
-from pipeline.phases.extract import BATCH_DOCUMENTS
+from pipeline.phases.reading import BATCH_DOCUMENTS
 from pipeline.phases.recorder import Recorder, is_flagged
 from transforms.corpus.exchange import CorpusStage, common_keys
 from transforms.document import Document

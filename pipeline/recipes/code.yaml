@@ -1,5 +1,8 @@
-# For source files and diffs, as JSONL or Parquet: dedups them and replaces their secrets.
+# For source trees, and files and diffs as JSONL or Parquet: dedups them, replaces their secrets.
 # Of the heuristics, only those for code apply. No line is cut.
+read:
+  source_trees: true
+  typed: {repository: string, path: string, programming_language: string}
 extract:
   text_is: code
 pii:

@@ -92,7 +92,8 @@ def test_folders_and_globs_are_inputs(root, pattern, expected):
     for name in ("a.jsonl", "x/b.jsonl", "x/y/c.html", "x/.hidden/d.jsonl", "x/notes.txt"):
         put(f"{root}/{name}")
     found = find_inputs([root + pattern]).files
-    assert found == [storage.describe(f"{root}/{name}") for name in expected.split()]
+    described = [storage.describe(f"{root}/{name}") for name in expected.split()]
+    assert [file[:3] for file in found] == described
 
 
 def test_a_file_that_changes_under_the_job_is_noticed(root):

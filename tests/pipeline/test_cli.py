@@ -52,7 +52,7 @@ def test_extract(crawlmill, tmp_path):
     status, out, err = crawlmill("extract", tmp_path, "--jsonl")
     assert (status, json.loads(out)) == (
         0,
-        {"url": (tmp_path / "a.html").as_uri(), "text": "Привет, мир"},
+        {"url": "file:///a.html", "text": "Привет, мир"},
     )
     assert "b.html: no_text" in err
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.filters import pii_recall
+from transforms.personal.fields import redact_json
 from transforms.personal.redact import (
     find,
-    redact_json,
     redact_name,
     redact_text,
     replaced,
@@ -51,6 +51,7 @@ SECRETS = {
         "415.555.2671",
         "415 867 5309",
         "07911123456",
+        "0044 28 8774 1199",
         "030 2345 6789",
         "8 (495) 123-45-67",
         "+49\xa030\xa023456789",
@@ -221,7 +222,7 @@ def test_any_text_gives_ordered_findings(text):
 def test_redacted_urls_stay_different_and_confirm_no_guess(make_document, template, one, other):
     def redacted(value, id):
         document = make_document("Some text.", id, url=template.format(value))
-        Pii().check(document)
+        Pii().edit(document)
         return document.url
 
     first, second = redacted(one, "1"), redacted(other, "2")

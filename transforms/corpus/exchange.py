@@ -36,6 +36,8 @@ class Keys(NamedTuple):
     """Its share of what earlier corpora hold. A key that they lack is null."""
     rejected: Load | None = None
     """Its share of what their neighbours cost a place in those, under the same recipe."""
+    rules: Load | None = None
+    """Its share of the input's robots.txt and tdmrep.json files."""
 
 
 class Chunk(NamedTuple):

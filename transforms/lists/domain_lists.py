@@ -67,7 +67,7 @@ def _line_entries(line: str) -> list[str | None]:
     starts = (number for number, field in enumerate(fields) if not _BULLET.fullmatch(field))
     listed: list[str | None] = list(takewhile(bool, entries[next(starts, len(fields)) :]))
     if not listed and re.search(r"[,;\t]", line):  # a table whose first column is another
-        listed = list(filter(None, entries))[:1]
+        listed = [next(filter(None, entries), None)] * any(entries)
     return listed or [None] * any(map(str.isalnum, "".join(fields)))
 
 

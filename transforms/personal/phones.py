@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from transforms.personal.found import CONTEXT, OTHER_NUMBER, Found, before
 
 _WORDS = (
-    r"\b(?:(?:t[eé]l[eé]|cell)?phone[sd]?\b|t[eé]l\b|tlf|fax|mobile?\b|cell\b|call\b|dial\b|sms"
+    r"\b(?:(?:t[eé]l[eé]|cell)?phone[sd]?\b(?!\])|t[eé]l\b|tlf|fax|mobile?\b|cell\b|call\b|dial\b|sms"
     r"|ring\b|contact\b|(?:reach|text) (?:me|us)|handy\b|anruf|ruf(?:en|nummer)?\b|appele[rz]"
     r"|ll[aá]m[ae]|chiama|ligue para|тел\b)|t[eé]l[eé]?f|móvil|cel+ular|whatsapp|hotline|helpline"
     r"|телефон|факс|звон|τηλ|电话|来电|致电|手机|電話|传真|热线|전화|تلفن|هاتف|फोन|☎|📞"
@@ -24,8 +24,9 @@ _NORTH_AMERICAN = re.compile(
     r"\d{4}(?!\d|[.-]\d)",
     re.ASCII,
 )
-_BY_FORM_ALONE = re.compile(  # North American with spaces, and British and Irish mobiles
+_BY_FORM_ALONE = re.compile(  # North American with spaces, British and Irish mobiles, abroad
     r"(?:1 )?[2-9]\d\d[ -][2-9]\d\d[ -]\d\d(?!00)\d\d|07[1-57-9]\d{8}|08[35-79]\d{7}"
+    r"|00[1-9]\d{0,2}(?: ?\(0\))?(?=(?:\D*\d){8,11}$)(?:[ -]\d{1,8}){2,5}"
 )
 _ZIP_CODE = re.compile(r"\d{5}-\d{4}")
 _COUNT = re.compile(r"[1-9]\d{6,8}|\d+000|[1-9]\d{0,2}(?:[ .]\d{3}){2}")

@@ -1,16 +1,14 @@
 """Replacing what the finders find."""
 
-import json
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 from urllib.parse import quote, unquote
 
 from transforms.personal.emails import emails
-from transforms.personal.found import CONTEXT, Found
+from transforms.personal.found import Found
 from transforms.personal.keys import keys
 from transforms.personal.numbers import numbers
 from transforms.personal.passwords import passwords
@@ -21,9 +19,8 @@ from transforms.text.hashing import hash_text
 _LOOK_ALIKE = re.compile("[\xa0\u2009\u202f\u2010-\u2013٠-٩۰-۹०-९০-৯０-９＠＋－（）]")
 _ESCAPED_PART = re.compile(r"[^/?&#]+")
 _PLAIN_ID = re.compile(r"[<>:0-9a-fnruiA-F-]*")
-_URL = re.compile(r"https?://\S+")
-_SECRET_FIELD = re.compile(r"(?i:(?:pass(?:word|wd)|secret|api[_-]?key|authorization|cookie)$)")
-_PERSONAL_FIELD = re.compile("phone|tel|mobile|fax|card|ssn", re.IGNORECASE)
+HIDDEN_URL = "hidden_url"
+"""The note by which URL dedup knows a redacted URL again. It never leaves the work folder."""
 _TAG = re.compile(r"(redacted-[a-z]+)-[a-p]{12}")
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
@@ -73,40 +70,6 @@ def replaced(content: Content, found: Sequence[Found]) -> Content:
 
 def redact_text(text: str) -> str:
     return replaced(Content(text), find(text)).text
-
-
-def redact_json(text: str) -> str:
-    """Every string in it, keys too. A number counts as text, and a secret's key gives it away."""
-
-    def redacted(value: Any, key: str = "") -> Any:
-        if isinstance(value, list):
-            return [redacted(item, key) for item in value]
-        if not isinstance(value, dict):
-            return redact_field(key, value)
-        items: dict[str, Any] = {}
-        for name, item in value.items():
-            new = redact_text(name)
-            items[f"{new} {len(items)}" if new in items else new] = redacted(item, name)
-        return items
-
-    return json.dumps(redacted(json.loads(text)), ensure_ascii=False)
-
-
-def redact_field(name: str, value: Any) -> Any:
-    """The name tells what a value is, as a word before it would in a text."""
-    is_long_number = isinstance(value, int) and value >= 10**6
-    if not is_long_number and not (isinstance(value, str) and value):
-        return value
-    if _SECRET_FIELD.search(name):
-        return "[KEY]"
-    if is_long_number and not _PERSONAL_FIELD.search(name):
-        return value
-    if isinstance(value, str) and _URL.fullmatch(value):
-        return redact_name(value)
-    label = f"{name.replace('_', ' ')[-CONTEXT:]}: "
-    text = f"{label}{value}"
-    found = [item for item in find(text) if item.start >= len(label)]
-    return replaced(Content(text), found).text[len(label) :] if found else value
 
 
 def redact_name(name: str, seed: str | None = None) -> str:

@@ -2,8 +2,8 @@ from itertools import pairwise
 
 import pytest
 
-from pipeline.inputs.formats import read_records
-from pipeline.inputs.record import Slice
+from pipeline.inputs.formats import format_of, read_records
+from pipeline.inputs.record import InputFile, Slice
 from pipeline.inputs.tabular import Columns
 
 
@@ -16,7 +16,8 @@ def read(tmp_path_factory):
         (folder / name).write_bytes(data)
         edges = [len(data) * i // slices for i in range(slices + 1)]
         parts = [Slice(*pair, len(data)) for pair in pairwise(edges)]
-        path, names = str(folder / name), Columns(**columns)
-        return [record for part in parts for record in read_records(path, part, names, max_bytes)]
+        file = InputFile(str(folder / name), len(data), "", name, format_of(name))
+        names = Columns(**columns)
+        return [record for part in parts for record in read_records(file, part, names, max_bytes)]
 
     return read

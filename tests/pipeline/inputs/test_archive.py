@@ -1,12 +1,14 @@
 import gzip
+import io
 import random
+import zipfile
 from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.inputs.record import Html
+from pipeline.inputs.record import Html, Pdf
 from pipeline.sample.warc import gzipped, record, response
 from transforms.stage import Removal
 
@@ -126,7 +128,7 @@ def test_arc(read, pack):
         ("commoncrawl-16-pages.warc.gz", {"Html": 16}),
         (
             "commoncrawl-2008.arc.gz",
-            {"Html": 123, "http_status": 14, "not_html": 6, "truncated": 2},
+            {"Html": 123, "http_status": 14, "Pdf": 3, "truncated": 5},
         ),
         ("commoncrawl-one-page.warc.gz", {"Html": 1}),
         ("commoncrawl-one-page.warc.wet.gz", {"str": 1}),
@@ -146,3 +148,58 @@ def test_real_files(read, shared_data, name, expected):
     )
     assert not any(r.url.startswith("<") for r in records)
     assert all(b"<" in r.payload.markup for r in records if isinstance(r.payload, Html))
+
+
+@pytest.mark.parametrize(
+    ("body", "date", "is_whole"),
+    [
+        (b"<html><p>All of it.</p></BODY></html>\n<!-- 12 ms -->", "2024", True),
+        (b"<p>All of it, and no closing tags.</p>\n", "2016", True),
+        (b"<html><p>Half of i", "2016", False),
+        (b"<html>" + b"<p>a</p>" * 2**17, "2016", False),
+        (b"<html><p>Half of it.</p>", "2024", False),
+    ],
+    ids=range(5),
+)
+def test_a_whole_page_that_was_marked_as_truncated(read, body, date, is_whole):
+    block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + body
+    for cause in ("length", "disconnect"):
+        marks = {"WARC-Truncated": cause, "WARC-Date": f"{date}-05-01T00:00:00Z"}
+        [page] = read("a.warc", record("response", "http://a.example/", block, marks), 1, 2**22)
+        assert page.payload[0] == (body if is_whole and cause == "length" else "truncated")
+
+
+def test_no_record_of_a_member_with_a_wrong_checksum_stays(read):
+    whole = bytearray(gzip.compress(b"".join(RECORDS[:3]), compresslevel=0))
+    whole[whole.index(BODIES[0]) + 9] ^= 1
+    *lost, last = outcomes(read("a.warc.gz", bytes(whole) + MEMBERS[3]))
+    assert (set(lost), last) == ({"damaged"}, 3)
+
+
+def test_plain_text_and_pdfs(read):
+    def served(body, kind):
+        return response("http://a.example/a", body, headers={"Content-Type": kind})
+
+    large = b"%PDF-1.4" + bytes(2**18)
+    data = [
+        served("Привет, мир".encode("koi8-r"), "text/plain; charset=koi8-r"),
+        served(b"PK\x03\x04\0\0", "text/plain"),
+        served(b"%PDF-1.4", "text/html"),
+        served(large, "application/octet-stream"),
+        record("resource", "metadata://wget.log", b"/home/ann", {"Content-Type": "text/plain"}),
+    ]
+    payloads = [page.payload for page in read("a.warc", b"".join(data), max_bytes=2**16)]
+    assert [getattr(payload, "reason", payload) for payload in payloads] == [
+        *("Привет, мир", "not_html", Pdf(b"%PDF-1.4"), Pdf(large), "not_html")
+    ]
+
+
+@pytest.mark.parametrize("slices", [1, 3])
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_wacz(read, slices, method):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as package:
+        package.writestr("archive/a.warc.gz", b"".join(MEMBERS[:5]))
+        package.writestr("pages/pages.jsonl", '{"text": "an index"}')
+        package.writestr("archive/b.warc", b"".join(RECORDS[5:]))
+    assert outcomes(read("a.wacz", data.getvalue(), slices)) == list(range(8))
+    assert outcomes(read("a.wacz", data.getvalue()[:-30], slices)) == ["damaged"]

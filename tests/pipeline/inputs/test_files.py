@@ -69,3 +69,19 @@ def test_large_files_are_sliced_and_small_ones_bundled(tmp_path):
     assert [len(unit) for unit in units] == [1, 1, 1, 1, 50]
     edges = range(0, 5 * UNIT_BYTES[0], UNIT_BYTES[0])
     assert [unit[0].slice[:2] for unit in units[:4]] == list(pairwise(edges))
+
+
+def test_public_names_are_distinct_and_say_nothing_of_the_folder(folder):
+    (folder / "c.jsonl").write_text("")
+    assert [file.name for file in find_inputs([str(folder)]).files][:3] == [
+        *("a.WARC.gz", "b/c.jsonl", "c.jsonl")
+    ]
+    assert [file.name for file in find_inputs(["**/c.jsonl"]).files] == ["b/c.jsonl", "c.jsonl"]
+    assert [f.name for f in find_inputs(["c.jsonl", "b/c.jsonl"]).files] == ["c.jsonl", "c.jsonl#2"]
+
+
+def test_a_job_that_has_not_finished_is_no_input(folder):
+    (folder / "out/work").mkdir()
+    (folder / "out/work/job.json").write_text("{}")
+    with pytest.raises(UserError, match="has not finished"):
+        find_inputs([str(folder)])

@@ -19,7 +19,7 @@ CODINGS = [
 
 def respond(body, *fields, status="200 OK", kind="Content-Type: text/html", max_bytes=10_000):
     head = "\r\n".join(filter(None, [f"HTTP/1.1 {status}", kind, *fields]))
-    return read_response(f"{head}\r\n\r\n".encode() + body, max_bytes)
+    return read_response(f"{head}\r\n\r\n".encode() + body, max_bytes)[0]
 
 
 def chunked(data):

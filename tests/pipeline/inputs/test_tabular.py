@@ -11,6 +11,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.inputs import compression
 from pipeline.inputs.record import Html, parse_date
 
 TEXTS = [random.Random(n).randbytes(200).hex() for n in range(2000)]
@@ -84,3 +85,34 @@ def test_a_damaged_row_group_costs_its_rows(read):
     data[len(data) * 3 // 8] ^= 0xFF
     assert outcomes(read("a.parquet", data)) == [*TEXTS[:500], *["damaged"] * 500, *TEXTS[1000:]]
     assert outcomes(read("a.parquet", data[:-100], slices=2)) == ["damaged"]
+
+
+@pytest.mark.parametrize("held_bytes", [2**23, 1000])
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, zstandard.ZstdCompressor(write_checksum=True).compress]
+)
+def test_no_row_of_a_member_with_a_wrong_checksum_stays(read, monkeypatch, compress, held_bytes):
+    monkeypatch.setattr(compression, "HELD_BYTES", held_bytes)
+    sound, spoilt = compress(LINES), bytearray(compress(LINES))
+    spoilt[len(spoilt) // 2] ^= 1
+    found = outcomes(read("a.jsonl.gz", sound + spoilt))
+    assert found[: len(TEXTS)] == TEXTS
+    assert set(found[len(TEXTS) :]) == {"damaged"}
+
+
+@given(
+    st.lists(st.text(min_size=1)),
+    st.sampled_from([None, 2]),
+    st.sampled_from([bytes, gzip.compress]),
+)
+def test_a_json_array(read, texts, indent, compress):
+    rows = [{"text": text, "more": [{"a": "]}"}]} for text in texts]
+    data = json.dumps(rows, indent=indent, ensure_ascii=False).encode("utf-8-sig")
+    assert outcomes(read("a.json", compress(data))) == texts
+
+
+def test_bad_items_of_an_array_cost_only_themselves(read):
+    large = json.dumps({"text": '\\"}' * 10**6})
+    data = f'[{{"text": "a"}}, 7, {{oops}}, {large}, "x", {{"text": "b"}}, {{"text": "c'
+    expected = ["a", "bad_json", "bad_json", "too_large", "bad_json", "b", "cut_off"]
+    assert outcomes(read("a.json", data.encode(), max_bytes=1000)) == expected

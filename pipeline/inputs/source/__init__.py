@@ -1,0 +1,1 @@
+"""Source trees and git repositories, for the `code` recipe."""

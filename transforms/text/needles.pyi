@@ -1,0 +1,2 @@
+def find_all(data: bytes, word: bytes) -> list[int]:
+    """Where a word of at least four bytes, given in lower case, starts in any case of ASCII."""
