@@ -13,7 +13,7 @@ import urllib3
 
 from crawlmill import __version__
 from crawlmill.errors import UserError
-from crawlmill.storage.names import with_secrets
+from crawlmill.storage.names import last_served, note_served, with_secrets
 from crawlmill.storage.remote import File, Page, Store, take
 from crawlmill.storage.retry import CONNECT_SECONDS, SILENCE_SECONDS, Failed
 
@@ -25,7 +25,6 @@ class _Server:
     def __init__(self) -> None:
         self.turn = threading.Lock()
         self.pause = 0.0  # before each request of this process
-        self.open_url: str | None = None  # the last that it served
 
 
 class Http(Store):
@@ -57,7 +56,7 @@ class Http(Store):
         return self.read(path, 0, 1)[0]  # a signed URL allows GET alone
 
     def download(self, path: str, start: int, stop: int | None) -> tuple[File, IO[bytes]]:
-        response = self._get(with_secrets(path), f"{start}-{stop - 1 if stop else ''}")
+        response = self._get(path, f"{start}-{stop - 1 if stop else ''}")
         status, headers, body = response.status_code, response.headers, cast(IO, response.raw)
         if status == 200 and headers.get("Content-Length", "").isdecimal():
             size = int(headers["Content-Length"])
@@ -72,31 +71,32 @@ class Http(Store):
         tag = headers.get("ETag") or headers.get("Last-Modified", "")
         return File(path, size, tag.strip('"')), body
 
-    def _get(self, url: str, span: str) -> requests.Response:
-        server = self._servers[urlsplit(url).netloc]
+    def _get(self, path: str, span: str) -> requests.Response:
+        url, server = with_secrets(path), self._servers[urlsplit(path).netloc]
         with server.turn:
             time.sleep(pause := server.pause)
         response = self._request(url, span)
         status, after = response.status_code, response.headers.get("Retry-After", "")
         if status in (200, 206, 416):  # an empty file has no range to satisfy
-            server.pause, server.open_url = server.pause * 0.98, url
+            server.pause *= 0.98
+            note_served(path)
             return response
         response.close()
         wait = int(after) if after.isdecimal() else 0
-        if status == 429 or (status == 403 and (wait or self._refuses_all(url, server))):
+        if status == 429 or (status == 403 and (wait or self._refuses_all(path))):
             server.pause = max(server.pause, min(2 * pause + 0.02, 1))
             raise Failed(status, "(throttled)", wait or server.pause)
         # Without credentials to be wrong, a 403 may be throttling that began before we came.
         is_anonymous = "?" not in url and "Authorization" not in response.request.headers
         raise Failed(status, wait=wait, doubt=status == 403 and is_anonymous)
 
-    def _refuses_all(self, url: str, server: _Server) -> bool:
+    def _refuses_all(self, path: str) -> bool:
         """A refusal concerns one file. Throttling also hits the file that was served before."""
-        if urlsplit(url).hostname in PUBLIC_HOSTS:
+        if urlsplit(path).hostname in PUBLIC_HOSTS:
             return True
-        if not server.open_url or "?" in server.open_url:  # a signature may have run out
+        if not (served := last_served(path)) or "?" in served:  # a signature may have run out
             return False
-        with self._request(server.open_url, "0-0") as probe:
+        with self._request(served, "0-0") as probe:
             return probe.status_code in (403, 429)
 
     def _request(self, url: str, span: str) -> requests.Response:

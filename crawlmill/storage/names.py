@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from crawlmill.errors import UserError
 
 _secrets: dict[str, str] = {}
+"""The whole URL for each name, and for each host the name that it served last."""
 
 
 def public_name(name: str) -> str:
@@ -71,6 +72,15 @@ def resolved(path: str) -> str:
 
 def with_secrets(path: str) -> str:
     return _secrets.get(path, path)
+
+
+def note_served(path: str) -> None:
+    _secrets[split(path)[0]] = path
+
+
+def last_served(path: str) -> str:
+    """A whole URL that the same host has served to this job, if any."""
+    return with_secrets(_secrets.get(split(path)[0], ""))
 
 
 def secrets() -> Mapping[str, str]:

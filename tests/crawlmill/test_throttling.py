@@ -5,7 +5,7 @@ import pytest
 from classifiers.files import model_file
 from crawlmill import storage
 from crawlmill.errors import UserError
-from crawlmill.storage import http, retry
+from crawlmill.storage import http, names, retry
 from tests.support.servers import Reply, free_port, serving
 
 
@@ -45,12 +45,19 @@ def test_a_ban_on_everything_is_waited_out(clock):
         assert get(f"{url}/second") == b"x"
 
 
-@pytest.mark.parametrize("told_by", ["host", "header"])
+@pytest.mark.parametrize("told_by", ["host", "header", "driver"])
 def test_a_worker_that_starts_during_a_ban_waits(clock, monkeypatch, told_by):
     if told_by == "host":
         monkeypatch.setattr(http, "PUBLIC_HOSTS", {"127.0.0.1"})
     headers = {"Retry-After": "7"} if told_by == "header" else {}
-    with serving(banning(clock, 0, 200, headers)) as url:
+    with serving(banning(clock, 10, 200, headers)) as url:
+        if told_by == "driver":
+            storage.describe(f"{url}/first")
+            sent = names.secrets()
+            monkeypatch.setattr(names, "_secrets", {})
+            storage.connect.cache_clear()
+            names.learn(sent)
+        clock.sleep(10)
         assert get(f"{url}/first") == b"x"
 
 
