@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import apache_beam as beam
-
-from pipeline.engine.graph import Work
-
 Function = Callable[[Any], Iterable[Any]]
 
 
 def fan_out(label: str, seeds: list[Any], units: Function, work: Function, pipeline: Any) -> None:
+    import apache_beam as beam  # only now, when the runner has loaded it quietly
+
+    from pipeline.engine.graph import Work
+
     _ = (
         pipeline
         | "Start" >> beam.Create(seeds)
