@@ -3,8 +3,8 @@ BIN := .venv/bin
 NATIVE := hatch_build.py $(shell find classifiers transforms -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 CONFIG = tiny
 OUT = runs/$(notdir $(abspath $(DATA)))-$(basename $(notdir $(CONFIG)))
-FUZZ_TARGETS = warc html mathml splitters
-FUZZ_SECONDS = 900
+FUZZ_TARGETS = warc jsonl html mathml splitters
+FUZZ_SECONDS = 720
 
 ASAN_TESTS = tests/fuzz tests/transforms/html tests/transforms/text \
 	--ignore tests/transforms/html/test_network.py

@@ -11,12 +11,16 @@ from pipeline.sample.warc import gzipped, record, response
 
 TESTS = Path(__file__).parents[1]
 URL, PAGE = "http://a.example/", b"<p>Some text.</p>"
+ROW = rb'{"text": "a \"]} \u00e9", "id": 1, "url": null, "date": "2026", "m": {"x": [1.5]}}'
 PROSE = "<p>We begin with a sentence that sets the scene, as the text of a real page would.</p>"
 
 
 def seeds(target):
     if target == "warc":
         return _archives()
+    if target == "jsonl":
+        files = [b"%s\n%s" % (ROW, ROW), b"[%s,\n%s]" % (ROW, ROW), b'{"html": "<p>a"}']
+        return [*files, *map(gzipped, files)]
     if target == "splitters":
         return [text.encode() for text in _strings("test_plain_text.py", "text/test_words.py")]
     markup = [text for text in _strings("html/test_*.py") if "<" in text]

@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from pipeline.inputs.archive import read_archive
 from pipeline.inputs.frames import ARC, WARC
+from pipeline.inputs.jsonl import read_jsonl
 from pipeline.inputs.record import Slice
 from pipeline.inputs.stream import Stream
-from pipeline.sample.warc import gzipped, response
+from pipeline.inputs.tabular import Columns
+from pipeline.sample.warc import gzipped, record, response
 from transforms.document import Text
 from transforms.extract import Extract
 from transforms.html.delimiters import Delimiters
@@ -19,17 +21,18 @@ from transforms.html.walk import cut
 from transforms.plain_text import plain_content
 from transforms.text.ngrams import Repeats
 
-BODY = b"<p>A sound page.</p>"
-SOUND = response("http://a.example/", BODY)
+URL, BODY = "http://a.example/", b"<p>A sound page.</p>"
+SOUND = response(URL, BODY)
 
 
 def warc(data):
-    """The bytes as a file, and after a sound record: plain, and as gzip members."""
-    for framing in (WARC, ARC):
-        _records(data, framing)
+    """The bytes as a file, as gzip members after a sound one, and as the block of a record."""
+    _records(data, ARC if data.startswith(b"http") else WARC)
     members = b"".join(map(gzipped, [SOUND, *data.split(b"\xff\xff")]))
-    for file in (SOUND + data, members):
-        assert _records(file, WARC)[0].payload.markup == BODY
+    assert _records(members, WARC)[0].payload.markup == BODY
+    block = data.partition(b"\r\n\r\n")[2]
+    _, after = _records(gzipped(record("response", URL, block)) + gzipped(SOUND), WARC)
+    assert after.payload.markup == BODY
 
 
 def _records(file, framing):
@@ -37,9 +40,15 @@ def _records(file, framing):
     for start, end in pairwise([0, len(file) // 2 + 1, len(file) + 1]):
         part = Slice(start, end, len(file))
         found += read_archive(Stream(io.BytesIO(file), start), part, framing, 2**16)
-    for record in found:
-        f"{record.id} {record.url}".encode()  # Arrow takes no lone surrogate
+    for one in found:
+        f"{one.id} {one.url}".encode()  # Arrow takes no lone surrogate
     return found
+
+
+def jsonl(data):
+    part = Slice(0, len(data), len(data))
+    offsets = [one.offset for one in read_jsonl(Stream(io.BytesIO(data)), part, Columns(), 2**16)]
+    assert offsets == sorted(offsets)
 
 
 def html(data):
@@ -89,4 +98,4 @@ def _check(content):
     assert all(span.start < span.end for span in content.spans)
 
 
-TARGETS = {target.__name__: target for target in (warc, html, mathml, splitters)}
+TARGETS = {target.__name__: target for target in (warc, jsonl, html, mathml, splitters)}
