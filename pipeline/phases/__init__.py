@@ -4,7 +4,6 @@ from pipeline.engine.inline import in_one_unit
 from pipeline.engine.job import Job, Pass
 from pipeline.phases import dedup, extract, judge, publish, shards, write
 
-
 SMALL_INPUT_BYTES = 2**28
 """Under this, the local runner would spend longer on the steps of dedup than one worker does."""
 

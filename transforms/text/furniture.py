@@ -3,7 +3,7 @@
 In millions of pages "Pros", "Yes." and "1 tsp salt" are all frequent, so a count cannot tell. A
 line is cut for what it says, such as "Subscribe to our newsletter", or for where it stands: above
 or below all of the page's own text, and not leading into it or out of it. Within the text, only
-another page's paragraphs go, and whole sentences on another subject.
+another page's paragraphs or menus go, and whole sentences on another subject.
 """
 
 import re
@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from functools import cache, lru_cache
 from itertools import chain, compress, groupby
+from statistics import median
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from transforms.text.words import split_words
 
 CUE_FILES = [DATA / "furniture_labels.txt", DATA / "furniture_notices.txt"]
 NOTICE_WORDS = 60
-PARAGRAPH_WORDS = 10
+HEADING_WORDS, PARAGRAPH_WORDS = 3, 10
+MENU_LINES = 8
 TOPIC_WORD_CHARS, TOPIC_SHARE = 5, 0.25
 
 _CODE = re.compile(
@@ -32,6 +34,7 @@ _CODE = re.compile(
 )
 _QUANTITY = re.compile(r"(?<![\w.,:/-])(?!(19|20)\d\d\b)[\d¼-¾⅓-⅞][\d/.,–-]{0,4}\s?[^\W\d]")
 _BULLET = re.compile(r"\s*([•‣◦▪●·*–▢☐-]|\d+[.)])\s")
+_COPYRIGHT = re.compile(r"(?<!\w)©")
 _LEADS_ON = (":", "?", "：", "？", "؟")
 _QUOTES = tuple("\"'“‘«„「『>")
 
@@ -74,14 +77,19 @@ def _cuts(
     if before is not None and not said[0]:
         needed[0] |= is_led_into or _same_list(before, run[0])
     if after is not None and not said[-1]:
-        is_heading = len(run) == 1 and words[0] <= 3 and run[0].lstrip()[0].isupper()
+        is_heading = len(run) == 1 and words[0] <= HEADING_WORDS and run[0].lstrip()[0].isupper()
         needed[-1] |= is_heading or run[-1].rstrip().endswith(_LEADS_ON)
         needed[-1] |= _same_list(run[-1], after) or _starts_list(after)
 
     if before is None and after is not None:
         stays = _reach(needed[::-1], said[::-1])[::-1]
         first = stays.index(True) if any(stays) else 0
-        if first and not said[first - 1] and words[first - 1] <= 3 and _starts_list(run[first]):
+        if (
+            first
+            and not said[first - 1]
+            and words[first - 1] <= HEADING_WORDS
+            and _starts_list(run[first])
+        ):
             stays[first - 1] = True  # the list's heading
     elif after is None and before is not None:
         stays = _reach(needed, said)
@@ -89,9 +97,7 @@ def _cuts(
         stays = needed
     elif is_led_into or run[0].lstrip().startswith(_QUOTES):
         stays = [True] * len(run)
-    elif any(
-        k is Line.MOVED and n >= 2 * PARAGRAPH_WORDS for k, n in zip(kinds, words, strict=True)
-    ):
+    elif _is_copied(kinds, words):
         stays = [need or kind is Line.COMMON for need, kind in zip(needed, kinds, strict=True)]
     elif min(words) >= PARAGRAPH_WORDS and not any(needed):
         stays = [not _is_off_topic(body, numbers)] * len(run)
@@ -105,6 +111,13 @@ def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
     end = said.index(True) if any(said) else len(said)
     last = max((i for i in range(end) if needed[i]), default=-1)
     return [i <= last for i in range(len(needed))]
+
+
+def _is_copied(kinds: list[Line], words: list[float]) -> bool:
+    """Whether another page has these lines together, and they are paragraphs or a menu."""
+    moved = [count for count, kind in zip(words, kinds, strict=True) if kind is Line.MOVED]
+    is_menu = len(moved) >= MENU_LINES and median(moved) <= HEADING_WORDS
+    return is_menu or max(moved, default=0) >= 2 * PARAGRAPH_WORDS
 
 
 def _is_off_topic(body: Text, numbers: list[int]) -> bool:
@@ -152,4 +165,4 @@ def says_furniture(line: str) -> bool:
     words, (labels, notices) = split_words(line), _cues()
     if words.count() > NOTICE_WORDS:
         return False
-    return "©" in line or notices.hits(words).total > 0 or labels.cover(words)
+    return bool(_COPYRIGHT.search(line)) or notices.hits(words).total > 0 or labels.cover(words)
