@@ -14,6 +14,7 @@ from crawlmill.errors import JobFailed, UserError
 from pipeline.engine.attempt import Attempt
 from pipeline.engine.earlier import earlier_corpora, finished_phases, inherited_takedowns, reusing
 from pipeline.engine.job import PHASES, Job, job_path
+from pipeline.estimate import Estimate, estimate
 from pipeline.inputs.corpus import with_their_columns
 from pipeline.inputs.files import Inputs, check_columns, find_inputs
 from pipeline.output.manifest import Manifest, listed_files, read_manifest, require_manifest
@@ -69,10 +70,50 @@ def submit(
     first: int | None = None,
 ) -> Manifest | None:
     """The same as `curate`, for a runner that may not wait for the job. Then it returns None."""
+    job, found = _planned(inputs, out, recipe, runner, against, reuse, first)
+    out = job.out
+    with _failing_as(UserError), storage.locked(out):
+        manifest = read_manifest(out)
+        _check_folder(out, manifest, found)
+        if manifest and runner.backend.waits and _is_complete(job, manifest):
+            runner.say(f"{out} is up to date with this input and recipe")
+            return manifest
+        storage.remove_drafts(out)
+        storage.write_json(job_path(out), found.as_json())
+        if taken_down := inherited_takedowns(out, job.against, reuse):
+            storage.write_json(record_path(out), taken_down.as_json(), indent=1)
+        job = reusing(job, reuse) if reuse else job
+        if finished := finished_phases(job):
+            runner.say(f"Reusing the finished work of: {', '.join(finished)}")
+        with _failing_as(JobFailed):
+            return _run(job, runner, finished)
+
+
+def dry_run(
+    inputs: Sequence[str], out: str, recipe: Recipe, runner: Runner, first: int | None = None
+) -> Estimate:
+    """Makes the checks that the job would, and estimates it from a sample. `out` is not touched."""
+    job, found = _planned(inputs, out, recipe, runner, (), None, first)
+    with _failing_as(UserError):
+        _check_folder(job.out, read_manifest(job.out), found)
+        return estimate(job, found)
+
+
+def _planned(
+    inputs: Sequence[str],
+    out: str,
+    recipe: Recipe,
+    runner: Runner,
+    against: Sequence[str],
+    reuse: str | None,
+    first: int | None,
+) -> tuple[Job, Inputs]:
     out = storage.absolute(str(out))
     if storage.scheme_of(out) in ("http", "https"):
         raise UserError("--out must be a local path, s3:// or gs://")
     with _failing_as(UserError):
+        if storage.is_file(out):
+            raise UserError(f"{out} is a file, not a folder")
         runner.check([out, *(storage.absolute(str(f)) for f in [*against, reuse] if f)])
         found = find_inputs([str(name) for name in inputs], out, first, recipe.read)
         recipe = recipe.model_copy(update={"read": with_their_columns(recipe.read, found.files)})
@@ -80,24 +121,7 @@ def submit(
         check_columns(found.files, recipe.read, recipe.extract.max_bytes)
         earlier = earlier_corpora(against, out, recipe)
         taken_down = inherited_takedowns(out, earlier, reuse)
-        job = Job.create(found, out, recipe, earlier, taken_down)
-        if storage.is_file(out):
-            raise UserError(f"{out} is a file, not a folder")
-        with storage.locked(out):
-            manifest = read_manifest(out)
-            _check_folder(out, manifest, found)
-            if manifest and runner.backend.waits and _is_complete(job, manifest):
-                runner.say(f"{out} is up to date with this input and recipe")
-                return manifest
-            storage.remove_drafts(out)
-            storage.write_json(job_path(out), found.as_json())
-            if taken_down:
-                storage.write_json(record_path(out), taken_down.as_json(), indent=1)
-            job = reusing(job, reuse) if reuse else job
-            if finished := finished_phases(job):
-                runner.say(f"Reusing the finished work of: {', '.join(finished)}")
-            with _failing_as(JobFailed):
-                return _run(job, runner, finished)
+        return Job.create(found, out, recipe, earlier, taken_down), found
 
 
 @contextmanager

@@ -98,7 +98,9 @@ class LineDedup(CorpusStage):
         counts = dict(zip(numbers, verdict["counts"], strict=True))
         if self.cut == "furniture" and not verdict["removed"]:
             kinds = dict(zip(numbers, map(Line, verdict["kinds"]), strict=True))
-            numbers = furniture(document.body, kinds)
+            numbers = furniture(
+                document.body, kinds, dict(zip(numbers, verdict["words"], strict=True))
+            )
         if numbers:
             document.cut_lines(numbers, map(counts.get, numbers))
         if verdict["removed"]:
@@ -235,7 +237,7 @@ def _keep_verdicts(
     """`winners` has for each document its row of `homes`, or null."""
     rows, firsts = np.unique(lines.rows, return_index=True)
     offsets = np.append(firsts, len(lines.rows))
-    lists = {"lines": lines.numbers, "counts": lines.counts, "kinds": kinds.astype(np.uint8)}
+    lists = {"lines": lines.numbers, "counts": lines.counts, "words": lines.words, "kinds": kinds}
     verdicts = {
         "ref": lines.documents["ref"].take(rows),
         "removed": is_removed[rows],

@@ -176,12 +176,29 @@ class TokenKl(CorpusStage, Filter):
         }
 
     def steps(self, input_bytes: int) -> list[Step]:
-        return [send_likeness, find_echoes, count_tokens, totals.answer, self.compare]
+        return [send_likeness, find_echoes, self.count_tokens, totals.answer, self.compare]
+
+    def count_tokens(self, partition: Partition) -> None:
+        documents = partition.documents(*_KEYS)
+        is_echo = np.isin(column(documents, "ref"), column(partition.received("echoes"), "ref"))
+        sizes = partition.received("sizes").group_by("group").aggregate([("tokens", "sum")])
+        large = column(sizes, "group")[column(sizes, "tokens_sum") >= self.min_language_tokens]
+        partition.keep("large", pa.table({"group": large}))
+        keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+        for group, rows in _groups(documents, large):
+            keys.append(_block_keys(group))
+            counts.append(np.zeros(BUCKETS, np.int64))
+            for batch in np.array_split(rows[~is_echo[rows]], len(rows) // BATCH + 1):
+                tokens, _ = flattened(documents.select(["tokens"]).take(batch), "tokens")
+                counts[-1] += np.bincount(tokens, minlength=BUCKETS)
+        totals.offer(
+            partition, np.concatenate(keys), np.concatenate(counts).reshape(-1, BUCKETS // BLOCKS)
+        )
 
     def compare(self, partition: Partition) -> None:
         sums, documents = totals.Totals(partition), partition.documents(*_KEYS, "is_general")
         values = np.full(len(documents), np.nan)
-        for group, rows in _groups(documents):
+        for group, rows in _groups(documents, column(partition.received("large"), "group")):
             counts = sums[_block_keys(group)].ravel()
             if counts.sum() >= self.min_language_tokens:
                 distribution = Distribution(counts)
@@ -217,11 +234,11 @@ class TokenKl(CorpusStage, Filter):
         return float(distribution.divergences(tokens, np.array([len(tokens)]))[0])
 
 
-def _groups(documents: pa.Table) -> Iterator[tuple[int, NDArray[np.intp]]]:
-    """The rows of each group that have a sample."""
+def _groups(documents: pa.Table, chosen: Hashes) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """The rows of each chosen group that have a sample."""
     groups = column(documents, "token_group")
     is_sampled = pc.list_value_length(documents["tokens"]).to_numpy() > 0
-    for group in np.unique(groups[is_sampled]):
+    for group in np.intersect1d(groups[is_sampled], chosen):
         yield int(group), np.flatnonzero(is_sampled & (groups == group))
 
 
@@ -231,7 +248,10 @@ def _block_keys(group: int) -> Hashes:
 
 def send_likeness(partition: Partition) -> None:
     """This stage runs before dedup, and a flood of near-copies must not become the norm."""
-    documents = partition.documents("likeness", "digest")
+    documents = partition.documents("likeness", "digest", *_KEYS)
+    groups, rows = np.unique(column(documents, "token_group"), return_inverse=True)
+    sizes = np.bincount(rows, pc.list_value_length(documents["tokens"]).to_numpy(), len(groups))
+    partition.broadcast("sizes", pa.table({"group": groups, "tokens": sizes.astype(np.int64)}))
     hashes, rows = flattened(documents, "likeness")
     keys = mix(hashes + (np.arange(len(rows), dtype=np.uint64) % LIKENESS << 32))
     table = documents.select(["digest", "ref"]).take(rows).append_column("key", pa.array(keys))
@@ -245,18 +265,3 @@ def find_echoes(partition: Partition) -> None:
     is_echo = leaders(column(table, "key")) != np.arange(len(table))
     refs = np.unique(column(table, "ref")[is_echo])
     partition.send("echoes", pa.table({"ref": refs}), partition.home(refs))
-
-
-def count_tokens(partition: Partition) -> None:
-    documents = partition.documents(*_KEYS)
-    is_echo = np.isin(column(documents, "ref"), column(partition.received("echoes"), "ref"))
-    keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for group, rows in _groups(documents):
-        keys.append(_block_keys(group))
-        counts.append(np.zeros(BUCKETS, np.int64))
-        for batch in np.array_split(rows[~is_echo[rows]], len(rows) // BATCH + 1):
-            tokens, _ = flattened(documents.select(["tokens"]).take(batch), "tokens")
-            counts[-1] += np.bincount(tokens, minlength=BUCKETS)
-    totals.offer(
-        partition, np.concatenate(keys), np.concatenate(counts).reshape(-1, BUCKETS // BLOCKS)
-    )

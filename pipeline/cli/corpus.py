@@ -41,13 +41,20 @@ def report(
 
 
 @app.command()
-def explain(folder: Folder, page: Annotated[str, typer.Argument(metavar="URL_OR_ID")]) -> None:
-    """Tell what each stage did to one page."""
+def explain(
+    folder: Folder,
+    page: Annotated[str, typer.Argument(metavar="URL_OR_ID")],
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", help="The job's input, for a text that work/ does not have."),
+    ] = None,
+) -> None:
+    """Tell what each stage did to one page, and show its text if it was removed."""
     from pipeline.cli.explain import explain
     from pipeline.output.manifest import require_manifest
 
     out = storage.absolute(folder)
-    for line in explain(out, require_manifest(out), page):
+    for line in explain(out, require_manifest(out), page, inputs or ()):
         print(printable(line))
 
 

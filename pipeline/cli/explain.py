@@ -1,75 +1,86 @@
 """One page's way through a finished job."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isfinite
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from crawlmill import storage
 from crawlmill.errors import UserError
-from pipeline.output.manifest import Manifest
-from pipeline.output.tables import parquet_file
-from transforms.url_dedup import normalise_url
+from pipeline.output.lookup import Row, Tables, work_rows
+from pipeline.output.manifest import Manifest, shown_stages
+from pipeline.output.tables import DATA, REMOVED
 
-Row = dict[str, Any]
 MAX_CAPTURES = 20
 MAX_LISTED = 20
+MAX_TEXT_CHARS = 20_000
+TAGS = ("language", "domain", "topic", "format")
+SCORES = ("quality_score", "junk_score", "license", "metadata")
 
 
-def explain(out: str, manifest: Manifest, name: str) -> Iterator[str]:
-    """Lines that tell the story of the document with this id, or of each capture of this URL."""
-    files = [f"{out}/{entry['path']}" for entry in (*manifest["shards"], *manifest["ledger"])]
+def explain(out: str, manifest: Manifest, name: str, inputs: Sequence[str] = ()) -> Iterator[str]:
+    """Lines that tell the story of the document with this id, or of each capture of this URL.
+
+    `inputs` say where the job's input is now, for a text that the work folder lacks.
+    """
+    tables = Tables(out, manifest)
     name = name.strip().removeprefix("<").removesuffix(">")
-    rows = [row for file in files for row in _captures(file, name)]
-    if not rows:
+    if not (rows := tables.captures(name)):
         raise UserError(f"no document in {out} has the URL or id {name}")
-    shown, ids = rows[:MAX_CAPTURES], [row["id"] for row in rows[:MAX_CAPTURES]]
-    traces = [
-        file
-        for folder in manifest["work"].values()
-        for file in storage.walk(
-            folder if "://" in folder or folder[0] == "/" else f"{out}/{folder}"
-        )
-        if file.endswith("-trace.parquet")
-    ]
-    events = [event for file in traces for event in _matching(file, "id", ids)]
-    winners = [row["duplicate_of"] for row in shown if row.get("duplicate_of")]
-    related = [row for file in files for row in _matching(file, "id", winners)]
-    related += [row for file in files for row in _matching(file, "duplicate_of", ids)]
+    shown = rows[:MAX_CAPTURES]
+    events = work_rows(out, manifest, shown, "line")
+    related = tables.matching("id", [row["duplicate_of"] for row in shown if "stage" in row])
+    related += tables.matching("duplicate_of", [row["id"] for row in shown])
     for row in shown:
-        own = [e for e in events if (e["id"], e["offset"]) == (row["id"], row["offset"])]
+        own = [e for e in events or () if (e["id"], e["offset"]) == (row["id"], row["offset"])]
         yield from _story(row, own, related, manifest)
+        if "stage" in row:
+            yield from _text(out, manifest, row, inputs)
         yield ""
     if len(rows) > len(shown):
         yield f"... and {len(rows) - len(shown):,} more captures"
-    if not traces:
+    if events is None:
         yield "The work folder is gone, and with it each rule's value and the lines that were cut."
 
 
 def _story(row: Row, events: list[Row], related: list[Row], manifest: Manifest) -> Iterator[str]:
     yield row["url"] or row["id"]
-    yield f"  {'id':<14}{row['id']}"
-    yield f"  {'source':<14}{row['source']} at offset {row['offset']}"
-    for stage in manifest["counts"]["stages"]:
+    yield _labelled("id", row["id"])
+    yield _labelled("source", f"{row['source']} at offset {row['offset']}")
+    for stage in shown_stages(manifest):
         is_last = row.get("stage") == stage
-        if not (is_last or manifest["recipe"][stage].get("enabled", True)):
-            continue
-        yield f"  {stage:<14}{_removal(row) if is_last else _passed(stage, row)}"
+        yield _labelled(stage, _removal(row) if is_last else _passed(stage, row))
         yield from (f"  {'':<16}{_event(event)}" for event in events if event["stage"] == stage)
         if is_last:
             break
     if winner := row.get("duplicate_of"):
         found = next((other for other in related if other["id"] == winner), None)
         original = _summary(found) if found else f"{winner}, of an earlier corpus"
-        yield f"  {'duplicate of':<14}{original}"
+        yield _labelled("duplicate of", original)
     copies = [other for other in related if other.get("duplicate_of") == row["id"]]
-    yield from (f"  {'duplicated by':<14}{_summary(copy)}" for copy in copies[:MAX_LISTED])
+    yield from (_labelled("duplicated by", _summary(copy)) for copy in copies[:MAX_LISTED])
     if len(copies) > MAX_LISTED:
-        yield f"  {'':<14}... and {len(copies) - MAX_LISTED:,} more"
-    yield f"  {'removed' if 'stage' in row else 'kept':<14}row {row['row']} of {row['file']}"
+        yield _labelled("", f"... and {len(copies) - MAX_LISTED:,} more")
+    added = [name for name in row if name not in (*DATA.names, *REMOVED.names, "file", "row")]
+    for name in (name for name in (*TAGS, *SCORES, *added) if row.get(name) is not None):
+        value = row[name]
+        yield _labelled(name, f"{value:.4g}" if isinstance(value, float) else str(value))
+    yield _labelled("removed" if "stage" in row else "kept", f"row {row['row']} of {row['file']}")
+
+
+def _text(out: str, manifest: Manifest, row: Row, inputs: Sequence[str]) -> Iterator[str]:
+    from pipeline.output.removed_text import Unavailable, removed_text
+
+    try:
+        text = removed_text(out, manifest, row, inputs)
+    except Unavailable as cause:
+        yield _labelled("text", f"not shown: {cause}")
+        return
+    yield "  text"
+    yield from (f"  | {line}" for line in text[:MAX_TEXT_CHARS].split("\n"))
+    if len(text) > MAX_TEXT_CHARS:
+        yield f"  ... and {len(text) - MAX_TEXT_CHARS:,} more characters"
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"  {label:<13} {text}"
 
 
 def _removal(row: Row) -> str:
@@ -77,15 +88,16 @@ def _removal(row: Row) -> str:
 
 
 def _passed(stage: str, row: Row) -> str:
-    size = row.get("cluster_size", 1)
-    tags = {"minhash": f"the survivor of {size:,} near-duplicates" if size > 1 else None}
-    tags |= {name: row.get(name) for name in ("language", "domain", "topic")}
-    return f"passed: {tags[stage]}" if tags.get(stage) else "passed"
+    if stage == row.get("removed_by"):
+        return f"FLAGGED: {row['removal_reason']}"
+    if stage == "minhash" and (size := row.get("cluster_size", 1)) > 1:
+        return f"passed: the survivor of {size:,} near-duplicates"
+    return "passed"
 
 
 def _event(event: Row) -> str:
     if event["line"] is not None:
-        times = "" if event["value"] is None else f" (appears {event['value']:,.0f} times)"
+        times = "" if event["value"] is None else f" (counted {event['value']:,.0f} times)"
         return f"cut: {event['line']}{times}"
     bounds = {"at least": event["minimum"], "at most": event["maximum"]}
     limits = ", ".join(f"{words} {bound:g}" for words, bound in bounds.items() if isfinite(bound))
@@ -95,33 +107,3 @@ def _event(event: Row) -> str:
 def _summary(row: Row) -> str:
     fate = f"removed by {row['stage']}" if "stage" in row else f"row {row['row']} of {row['file']}"
     return f"{row['url'] or ''} {row['id']}, {fate}".strip()
-
-
-def _captures(file: str, name: str) -> list[Row]:
-    """A URL matches in any of its spellings."""
-    with parquet_file(file) as parquet:
-        urls = parquet.read(["url"])["url"]
-    spellings = [name]
-    if wanted := normalise_url(name):
-        # Only the host's last label is sure to be spelled the same in all of them.
-        host = wanted.split("/")[2]
-        stable = max((p for p in host.split(".") if not p.startswith("xn--")), key=len, default="")
-        near = urls.filter(
-            pc.match_substring(urls, stable.strip("[]").split("]")[0], ignore_case=True)
-        )
-        spellings += [url for url in pc.unique(near).to_pylist() if normalise_url(url) == wanted]
-    rows = [*_matching(file, "id", [name]), *_matching(file, "url", spellings)]
-    return list({row["row"]: row for row in rows}.values())
-
-
-def _matching(file: str, column: str, values: list[str]) -> list[Row]:
-    """Reads one column, and the others, the text aside, only of a file that has a match."""
-    with parquet_file(file) as parquet:
-        names = [name for name in parquet.schema_arrow.names if name not in ("text", "spans")]
-        if not values or column not in names:
-            return []
-        numbers = np.flatnonzero(pc.is_in(parquet.read([column])[column], pa.array(values)))
-        if not len(numbers):
-            return []
-        rows = parquet.read(names).take(numbers).append_column("row", [numbers]).to_pylist()
-    return [row | {"file": file} for row in rows]

@@ -62,6 +62,9 @@ def curate(
     annotate: Annotated[
         bool, typer.Option("--annotate", help="Flag what the judging stages would remove.")
     ] = False,
+    is_dry: Annotated[
+        bool, typer.Option("--dry-run", help="Estimate the job from a sample, and write nothing.")
+    ] = False,
     workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
     runner: Annotated[str, typer.Option(help="direct, flink or dataflow.")] = "direct",
     first: Annotated[
@@ -75,14 +78,17 @@ def curate(
     ] = None,
 ) -> None:
     """Curate a crawl into Parquet shards. Options after `--` go to Beam."""
-    from pipeline.cli.funnel import funnel
-    from pipeline.curate import curate
+    from pipeline.cli.funnel import forecast, funnel
+    from pipeline.curate import curate, dry_run
     from pipeline.recipe_files import load_recipe
     from pipeline.runners import Runner
 
     settings = [*(settings or ()), *["output.annotate=true"] * annotate]
     chosen = load_recipe(recipe, settings, None if only is None else only.split(","))
     where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
+    if is_dry:
+        print(forecast(dry_run(inputs, out, chosen, where, first), bool(against or reuse)))
+        return
     manifest = curate(inputs, out, chosen, where, against=against or (), reuse=reuse, first=first)
     print(funnel(manifest, out))
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from crawlmill import storage
 from crawlmill.errors import UserError
 from pipeline.engine.job import PHASES, EarlierCorpus, Job
-from pipeline.output.manifest import require_manifest
+from pipeline.output.manifest import require_manifest, shareable
 from pipeline.phases import dedup, extract, judge
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import Record
@@ -23,7 +23,7 @@ def _earlier_corpus(folder: str, out: str, recipe: Recipe) -> EarlierCorpus:
     if storage.identity(folder) == storage.identity(out) or out.startswith(f"{folder}/"):
         raise UserError("--out must lie outside the corpus of --against, which is never changed")
     manifest = require_manifest(folder)
-    ours, theirs = recipe.as_json(), manifest["recipe"]
+    ours, theirs = shareable(recipe.as_json()), manifest["recipe"]
     stages = {name: stage for name, stage in recipe.corpus_stages().items() if stage.lasting_keys}
     if not stages:
         able = (n for n, stage in recipe.stages().items() if getattr(stage, "lasting_keys", ()))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawlmill import storage
 from pipeline.engine.code import reachable_code, whole_code
-from pipeline.inputs.files import Inputs
+from pipeline.inputs.files import FileSlice, Inputs
 from pipeline.output.tables import data_schema
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import TAKEDOWN, Record, Takedown
@@ -64,6 +64,8 @@ class Job:
     homes: dict[Phase, str] = field(default_factory=dict)
     """Other outputs, whose work folders hold some phases complete."""
     takedown: Takedown | None = None
+    sample: tuple[FileSlice, ...] | None = None
+    """For a dry run, all that it reads."""
 
     @classmethod
     def create(

@@ -1,5 +1,7 @@
 """The record of a finished job. docs/output.md describes its fields."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from crawlmill import __version__, storage
@@ -22,15 +24,14 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
     if kept + removed != (read := counters.get("read", 0)):
         raise RuntimeError(f"{read} documents were read, but {kept} kept and {removed} removed")
     stages = ["read", *job.recipe.stages(), *[TAKEDOWN] * bool(job.takedown)]
-    folders = {phase: job.folder(phase) for phase in PHASES}
     return {
         "format_version": FORMAT_VERSION,
         "crawlmill_version": __version__,
         "fingerprint": job.fingerprint,
-        "recipe": _without_secrets(job.recipe.as_json()),
+        "recipe": shareable(job.recipe.as_json()),
         "models": job.models,
         **job.inputs().public(),
-        "against": [corpus._asdict() for corpus in job.against],
+        "against": [shareable(corpus._asdict()) for corpus in job.against],
         "takedowns": Record.of(job.out).as_json(),
         "counts": {
             "read": read,
@@ -48,18 +49,29 @@ def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, A
         "shards": shards,
         "ledger": ledger,
         "keys": keys,
-        "work": {phase: path.removeprefix(f"{job.out}/") for phase, path in folders.items()},
+        "work": {phase: _relative(job.folder(phase), job.out) for phase in PHASES},
     }
 
 
-def _without_secrets(value: Any) -> Any:
-    """A recipe may name a model by a URL that holds a password or a signature."""
+def _relative(path: str, out: str) -> str:
+    """A local folder that the job reused is named by the way there, such as `../corpus/work`."""
+    if storage.is_local(path) and storage.is_local(out):
+        return os.path.relpath(path, out)
+    return "" if storage.is_local(path) else path.removeprefix(f"{out}/")
+
+
+def shareable(value: Any) -> Any:
+    """Without a URL's password or signature, and without the folders of a local path."""
     if isinstance(value, dict):
-        return {key: _without_secrets(item) for key, item in value.items()}
+        return {key: shareable(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_without_secrets, value))
-    is_url = isinstance(value, str) and storage.scheme_of(value) in ("http", "https")
-    return public_name(value) if is_url else value
+        return [shareable(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if storage.scheme_of(value) in ("http", "https"):
+        return public_name(value)
+    is_path = value.startswith(("/", "~/", "file://")) and storage.exists(storage.absolute(value))
+    return Path(value).name if is_path else value
 
 
 def file_entry(folder: str, path: str, rows: int) -> dict[str, Any]:

@@ -19,17 +19,8 @@ FORMAT_VERSION = 1
 MAX_DETAIL_CHARS = 300
 SHARD_LEVEL = 3
 """Zstandard's, for the files that are kept."""
-LONG_COLUMNS = (
-    "text",
-    "signature",
-    "lines",
-    "digest",
-    "url_high",
-    "url_low",
-    "value",
-    "text_hash",
-    "metadata",
-)
+LONG_COLUMNS = ("text", "value", "metadata")
+"""Statistics and dictionaries of long or distinct values cost much and give nothing."""
 
 SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("kind", pa.string())])
 DATA = pa.schema(
@@ -161,8 +152,8 @@ def parquet_writer(
     path: str, schema: pa.Schema, level: int = 1, **options: Any
 ) -> Iterator[pq.ParquetWriter]:
     """The default level suits files of the work folder, which are read once or twice."""
-    # Statistics and dictionaries of long, distinct values cost much and give nothing.
-    short = [name for name in schema.names if name not in LONG_COLUMNS]
+    hashes = [field.name for field in schema if field.type == pa.uint64()]
+    short = [name for name in schema.names if name not in (*LONG_COLUMNS, *hashes)]
     options |= {"use_dictionary": short, "write_statistics": short, "write_page_checksum": True}
     with (
         storage.create(path) as file,

@@ -16,12 +16,15 @@ from pipeline.output.report.sample import Sample
 from pipeline.phases.extract import units
 from transforms.corpus.exchange import Refs
 
-MAX_PARTITION_DOCUMENTS = 1_000_000
+PARTITION_BYTES = 2**30
+"""The memory that a step of dedup may take, besides the worker's own."""
+DOCUMENT_BYTES, LINE_BYTES = 2500, 100
+"""What the greediest steps take, as measured on web pages: MinHash's, and those of line dedup."""
 
 
-def partition_count(documents: int) -> int:
+def partition_count(documents: int, memory: int) -> int:
     """A shuffle costs the square of this, so it grows slowly until memory asks for more."""
-    return max(ceil(sqrt(documents / 1000)), ceil(documents / MAX_PARTITION_DOCUMENTS), 1)
+    return max(ceil(sqrt(documents / 1000)), ceil(memory / PARTITION_BYTES), 1)
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,11 @@ def corpus_of(job: Job) -> Corpus:
 def _load(extract_folder: str, path: str) -> Corpus:
     index = storage.read_json(path)
     part_refs = np.cumsum([0, *(part["rows"] for part in index["parts"])])
-    documents = int(part_refs[-1])
-    others = [*(e["rows"] for e in index["earlier"]), *(part["rules"] for part in index["parts"])]
-    partitions = partition_count(documents + sum(others))
-    firsts = np.searchsorted(part_refs[:-1], np.arange(partitions) * documents // partitions)
+    needs = [part["rows"] * DOCUMENT_BYTES + part["lines"] * LINE_BYTES for part in index["parts"]]
+    others = sum(e["rows"] for e in index["earlier"]) + sum(p["rules"] for p in index["parts"])
+    partitions = partition_count(int(part_refs[-1]) + others, sum(needs) + others * DOCUMENT_BYTES)
+    edges = np.arange(partitions) * (sum(needs) / partitions)
+    firsts = np.searchsorted(np.cumsum([0, *needs[:-1]]), edges)
     partition_parts = np.append(firsts, len(index["parts"]))
     stems = [f"{extract_folder}/{part['name']}" for part in index["parts"]]
     earlier = {

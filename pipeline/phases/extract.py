@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crawlmill import storage
 from pipeline.engine.job import Job, Message, Pass, fingerprint
@@ -36,7 +37,7 @@ def passes(job: Job) -> list[Pass]:
 
 def units(job: Job) -> Iterator[Unit]:
     part_bytes = min(max(job.input_bytes // 64, PART_BYTES[0]), PART_BYTES[1])
-    planned = list(plan_units(job.inputs()))
+    planned = list(plan_units(job.inputs())) if job.sample is None else [list(job.sample)]
     for number, pieces in enumerate(planned):
         stem = f"{job.folder('extract')}/{fingerprint(pieces, part_bytes)}"
         yield Unit(stem, pieces, part_bytes, is_sampled(number, len(planned)))
@@ -67,7 +68,9 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
             write_table(f"{stem}-trace.parquet", recorder.take_trace())
             if rules:
                 write_table(f"{stem}-rules.parquet", pa.Table.from_pylist(rules, RULES))
-            parts.append({"name": stem.rpartition("/")[2], "rows": len(table), "rules": len(rules)})
+            lines = pc.sum(pc.count_substring(table["text"], "\n"), min_count=0).as_py()
+            sizes = {"rows": len(table), "lines": lines, "rules": len(rules)}
+            parts.append({"name": stem.rpartition("/")[2], **sizes})
             del tables[1:], rules[:]
 
     size = rows = 0

@@ -62,7 +62,15 @@ def _replace_tables(job: Job, paths: list[str]) -> None:
 
 
 def _summary(counts: dict[str, Any], sample: Sample, parts: int) -> dict[str, Any]:
-    names = ("lost_bytes", "removed_by_language", "domains", "topics")
+    names = (
+        "lost_bytes",
+        "removed_by_language",
+        "domains",
+        "topics",
+        "formats",
+        "unjudged",
+        "columns",
+    )
     return {
         **{name: counts.get(name, {}) for name in names},
         "extracted_bytes": counts.get("extracted_bytes", 0),

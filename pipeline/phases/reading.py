@@ -52,6 +52,10 @@ def extracted(
     yield batch
 
 
+def document_of(record: Record, piece: FileSlice, recipe: Recipe) -> Document | None:
+    return _Reader(recipe, Recorder(), []).document(record, piece)
+
+
 class _Reader:
     def __init__(self, recipe: Recipe, recorder: Recorder, rules: list[dict[str, Any]]) -> None:
         self.recipe, self.recorder, self.rules = recipe, recorder, rules

@@ -100,6 +100,8 @@ def _by_language(documents: list[Document], recorder: Recorder) -> dict[str, lis
         for column in ("language", "domain", "topic", "format"):
             if value := getattr(document, column):
                 recorder.counters.add(f"{column}s", value)
+        if document.quality_score is None and document.junk_score is None:
+            recorder.counters.add("unjudged", document.language)
         for column, value in document.columns.items():
             recorder.counters.add("columns", column, amount=value is not None)
     return languages

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 
@@ -75,7 +76,25 @@ def test_explain_a_survivor_and_its_copy(crawlmill, sample_corpus, rows_of):
 
 def test_explain_names_the_lines_that_were_cut(crawlmill, sample_corpus):
     _, out, _ = crawlmill("explain", sample_corpus, "https://junk.example/log-0")
-    assert out.count("could not reach the upstream server") == 40
+    assert len(re.findall("cut: .*could not reach the upstream server", out)) == 40
+
+
+def test_explain_shows_a_removed_text_unless_it_is_personal(crawlmill, tmp_path, write_jsonl):
+    people = "\n".join(f"Zebedee Quill{n}, clerk: q{n}@gmail.com" for n in range(9))
+    rows = [
+        {"id": "short", "text": "Write to ann@gmail.com about the ferry"},
+        {"id": "listed", "url": "http://a.xxx/", "text": "Write to ann@gmail.com about the ferry"},
+        {"id": "people", "text": people},
+        {"id": "listed people", "url": "http://b.xxx/", "text": people},
+    ]
+    source, out = write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / "out"
+    crawlmill("curate", source, "--out", out, "--workers", 1)
+    for options in ([], ["--input", source]):
+        told = [crawlmill("explain", out, row["id"], *options)[1] for row in rows]
+        assert ["| Write to [EMAIL] about the ferry" in text for text in told[:2]] == [True, True]
+        assert all("personal data" in text and "Zebedee" not in text for text in told[2:])
+        shutil.rmtree(out / "work", ignore_errors=True)
+    assert "say where in.jsonl is with --input" in crawlmill("explain", out, "short")[1]
 
 
 def test_verify(crawlmill, sample_corpus, tmp_path):

@@ -111,11 +111,12 @@ def test_many_parts_partitions_and_shards(tmp_path, write_jsonl, rows_of):
     assert all(140_000 < shard["bytes"] < 260_000 for shard in full)
 
 
-def test_an_input_without_documents(tmp_path):
+def test_an_input_without_documents(tmp_path, caplog):
     (tmp_path / "empty.warc").touch()
     manifest = curate([tmp_path / "empty.warc"], tmp_path / "out")
     assert (manifest["counts"]["read"], manifest["shards"]) == (0, [])
     assert pq.read_table(tmp_path / "out/removed").num_rows == 0
+    assert "the corpus is empty: the input holds no documents" in caplog.text
 
 
 def test_the_same_job_again_touches_nothing(sample_crawl, sample_corpus):
@@ -150,6 +151,16 @@ def test_a_new_recipe_redoes_only_its_phases(
     for out in ("again", "second"):
         for table in ("data", "removed"):
             assert rows_of(tmp_path / out, table) == rows_of(tmp_path / "fresh", table)
+
+
+def test_no_file_for_upload_names_a_local_folder(sample_crawl, sample_corpus, tmp_path):
+    (listed := tmp_path / "words.txt").write_text("gadzooks")
+    recipe = load_recipe(settings=[f"dirty_words.lists={listed}"])
+    curate([sample_crawl], tmp_path / "out", recipe, against=[sample_corpus], reuse=sample_corpus)
+    shutil.rmtree(tmp_path / "out/work")
+    for path in modified(tmp_path / "out"):
+        content = pq.read_table(path).to_pylist() if path.suffix == ".parquet" else path.read_text()
+        assert str(tmp_path.parent) not in str(content), path
 
 
 def test_reuse_needs_the_same_extraction(sample_crawl, sample_corpus, tmp_path):

@@ -82,6 +82,12 @@ def test_the_examples_of_columns(examples, run, sample_corpus, tmp_path, rows_of
     assert "minutes" in (tmp_path / "timed/report.html").read_text().partition("Added columns")[2]
 
 
+def test_the_example_of_a_dry_run(examples, run, tmp_path):
+    examples("tuning.md", "dry.sh", "explain.sh", "compare.sh")
+    assert re.search(r"documents read +216\n", run("sh", "dry.sh"))
+    assert not (tmp_path / "corpus").exists()
+
+
 def test_the_example_of_takedown(examples, run, sample_corpus, tmp_path, rows_of):
     examples("takedown.md", "takedown.sh")
     shutil.copytree(sample_corpus, tmp_path / "corpus")

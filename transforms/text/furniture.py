@@ -49,27 +49,38 @@ class Line(IntEnum):
     """Part of a passage that stays on this one."""
 
 
-def furniture(body: Text, frequent: Mapping[int, Line]) -> list[int]:
-    """The numbers of the lines to cut. Some line always stays."""
+def furniture(body: Text, frequent: Mapping[int, Line], words: Mapping[int, int]) -> list[int]:
+    """The lines to cut, given the frequent ones and their words. Some line always stays."""
     lines = body.lines
     filled = [number for number, line in enumerate(lines) if line and not line.isspace()]
-    own = {n for n in filled if frequent.get(n, Line.AT_HOME) is Line.AT_HOME}
-    own -= {n for n in own & frequent.keys() if _is_label(lines[n])}
+    own = set(filled).difference(
+        n for n, kind in frequent.items() if kind is not Line.AT_HOME or _is_label(lines[n])
+    )
     runs = [list(run) for _, run in groupby(filled, own.__contains__)]
     cut: list[int] = []
     for index, run in enumerate(runs):
         if run[0] not in own:
             before = lines[runs[index - 1][-1]] if index else None
             after = lines[runs[index + 1][0]] if index + 1 < len(runs) else None
-            cut += compress(run, _cuts(body, run, [frequent[n] for n in run], before, after))
+            cut += compress(
+                run,
+                _cuts(
+                    body, run, [frequent[n] for n in run], [words[n] for n in run], before, after
+                ),
+            )
     return cut if len(cut) < len(filled) else []
 
 
 def _cuts(
-    body: Text, numbers: list[int], kinds: list[Line], before: str | None, after: str | None
+    body: Text,
+    numbers: list[int],
+    kinds: list[Line],
+    words: list[int],
+    before: str | None,
+    after: str | None,
 ) -> list[bool]:
     """For a run of frequent lines. `before` and `after` are the page's own lines around it."""
-    run, words = [body.lines[n] for n in numbers], body.line_words[numbers].tolist()
+    run = [body.lines[n] for n in numbers]
     said = list(map(says_furniture, run))
     is_led_into = before is not None and before.rstrip().endswith(_LEADS_ON)
     said[0] &= not is_led_into or words[0] < PARAGRAPH_WORDS
@@ -113,7 +124,7 @@ def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
     return [i <= last for i in range(len(needed))]
 
 
-def _is_copied(kinds: list[Line], words: list[float]) -> bool:
+def _is_copied(kinds: list[Line], words: list[int]) -> bool:
     """Whether another page has these lines together, and they are paragraphs or a menu."""
     moved = [count for count, kind in zip(words, kinds, strict=True) if kind is Line.MOVED]
     is_menu = len(moved) >= MENU_LINES and median(moved) <= HEADING_WORDS
@@ -128,6 +139,7 @@ def _is_off_topic(body: Text, numbers: list[int]) -> bool:
     return bool(recurs.sum() < TOPIC_SHARE * len(recurs))
 
 
+@lru_cache(maxsize=2**14)
 def _is_structured(line: str) -> bool:
     """Code, an ingredient or a step."""
     if _CODE.search(line):
