@@ -30,9 +30,8 @@ PASSAGE_WORDS = 20
 """Frequent lines that have this many words together stay once in the corpus."""
 MIN_MOVED_WORDS = 50
 """A page with less than a passage of its own goes if this much of it stays on other pages."""
-OWN_TEXT_WEIGHT = 1 / 3
-"""A line's home is the shortest page that has it, where comments weigh less than other posts."""
-BID_ORDER = ("key", "length", "digest", "id", "ref")
+OWN_TEXT_WEIGHT, MAX_OWN_WORDS = 1 / 3, 200
+BID_ORDER = ("key", "bid", "digest", "id", "ref")
 
 
 class Lines(NamedTuple):
@@ -43,6 +42,7 @@ class Lines(NamedTuple):
     rows: NDArray[np.intp]
     numbers: NDArray[np.intp]
     """Among the document's prose lines."""
+    words_before: NDArray[np.int64]
     keys: Hashes
     words: NDArray[np.uint16]
     counts: NDArray[np.int64]
@@ -138,14 +138,19 @@ class LineDedup(CorpusStage):
         _keep_verdicts(partition, lines, np.zeros_like(lines.rows), is_empty, documents, nobody)
 
     def bid_for_lines(self, partition: Partition) -> None:
+        """A line's home has it early, and has few other frequent lines and little else.
+
+        Little else counts for little: a post with its comments is still no listing.
+        """
         lines = self._frequent(partition, keep=True)
-        lengths = lines.summed(True) + OWN_TEXT_WEIGHT * column(lines.documents, "other_words")
-        bids = lines.documents.select(["ref", "digest", "id"])
-        bids = bids.append_column("length", pa.array(lengths))
-        ranks = pc.sort_indices(bids, [(name, "ascending") for name in BID_ORDER[1:]]).to_numpy()
-        order = np.lexsort((np.argsort(ranks)[lines.rows], lines.keys))
+        own = np.minimum(column(lines.documents, "other_words"), MAX_OWN_WORDS)
+        offers = (lines.summed(True) + OWN_TEXT_WEIGHT * own)[lines.rows] + lines.words_before
+        bids = lines.documents.select(BID_ORDER[2:])
+        ranks = pc.sort_indices(bids, [(name, "ascending") for name in BID_ORDER[2:]]).to_numpy()
+        order = np.lexsort((np.argsort(ranks)[lines.rows], offers, lines.keys))
         keys, firsts = np.unique(lines.keys[order], return_index=True)
         bids = bids.take(lines.rows[order[firsts]]).append_column("key", pa.array(keys))
+        bids = bids.append_column("bid", pa.array(offers[order[firsts]]))
         bids = bids.append_column("sender", pa.array(np.full(len(keys), partition.index)))
         partition.send("bids", bids, partition.owner(keys))
 
@@ -187,10 +192,12 @@ class LineDedup(CorpusStage):
         is_frequent = matches.is_valid().to_numpy(zero_copy_only=False)
         others = np.bincount(rows, words * ~is_frequent, len(documents))
         places = np.flatnonzero(is_frequent)
+        firsts, before = rows.searchsorted(rows[places]), words.cumsum(dtype=np.int64) - words
         return Lines(
             documents.append_column("other_words", pa.array(others)),
             rows[places],
-            places - rows.searchsorted(rows[places]),
+            places - firsts,
+            before[places] - before[firsts],
             keys[places],
             words[places],
             frequent["count"].take(matches.drop_null()).to_numpy(),

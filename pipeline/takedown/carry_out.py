@@ -117,7 +117,9 @@ def _copy_without(source: str, target: str, numbers: list[int]) -> list[dict[str
 def _discount(summary: dict[str, Any], rows: list[dict[str, Any]]) -> None:
     lost = summary["lost_bytes"]
     lost[TAKEDOWN] = lost.get(TAKEDOWN, 0) + sum(len(row["text"].encode()) for row in rows)
-    gone = {name: Counter(row.get(column) for row in rows) for column, name in _COUNTED.items()}
+    gone: dict[str, Counter[Any]] = {
+        name: Counter(row.get(column) for row in rows) for column, name in _COUNTED.items()
+    }
     gone["sites"] = site_counts(pa.array([row["url"] for row in rows], pa.string()))
     for name in gone.keys() & summary.keys():
         summary[name] = ranked(Counter(summary[name]) - gone[name])

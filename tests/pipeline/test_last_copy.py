@@ -58,11 +58,11 @@ def surroundings(rng, texts):
         add(f"{text}\nporn xxx milf hentai blowjob gangbang", date="2026-03-01")
 
     def blog():
-        posts = take(rng.randint(6, 9))
+        posts = take(rng.randint(8, 14))
         for n, post in enumerate(posts):
             add(post)
             for _ in range(rng.randint(1, 2)):
-                add("\n".join([f"Page {n}", *(posts * 2)[n : n + rng.randint(3, 6)]]), date=NEW)
+                add("\n".join([f"Page {n}", *(posts * 2)[n : n + rng.randint(5, 7)]]), date=NEW)
 
     def template():
         frame = [texts.pop() for _ in range(9)]

@@ -92,7 +92,7 @@ def test_the_text_leaves_every_file_and_stays_out(crawl, corpus, tmp_path, rows_
     curate(
         crawl,
         tmp_path / "reused",
-        load_recipe(only=["minhash", "pii", "blocklist", "language"]),
+        load_recipe(settings=["heuristics.min_words=1"]),
         reuse=corpus,
     )
     shutil.rmtree(corpus / "work")

@@ -134,3 +134,17 @@ def test_a_poem_stays_on_its_own_page_and_where_it_is_quoted(deduped):
 def test_a_paragraph_on_every_page_stays_on_the_shortest(deduped):
     texts = {n: f"{prose(n, 30 + n)}\n{prose('ours')}\n{prose(-n)}" for n in range(1, 9)}
     assert [name for name, text in deduped(texts)[0].items() if prose("ours") in text] == ["1"]
+
+
+def test_a_long_post_keeps_the_opening_that_listings_show(deduped):
+    leads = [f"{prose(n, 4)}\n{prose(n + 100)}" for n in range(10)]
+    posts = {f"post {n}": f"{lead}\n{prose(n + 200, 2000)}" for n, lead in enumerate(leads)}
+    listings = {f"page {n}": "\n".join((leads * 2)[n : n + 6]) for n in range(10)}
+    assert deduped(listings | posts)[0] == posts
+
+
+def test_an_opening_on_the_pages_subject_stays_though_a_teaser_is_its_home(deduped):
+    lead = prose("lead")
+    post = f"{lead}\n{prose(1, 300)} {' '.join(lead.split()[::2])}"
+    teasers = {n: f"{lead}\n{prose(n, 25)}" for n in range(7)}
+    assert deduped(teasers | {"post": post})[0]["post"] == post

@@ -23,7 +23,7 @@ CUE_FILES = [DATA / "furniture_labels.txt", DATA / "furniture_notices.txt"]
 NOTICE_WORDS = 60
 HEADING_WORDS, PARAGRAPH_WORDS = 3, 10
 MENU_LINES = 8
-TOPIC_WORD_CHARS, TOPIC_SHARE = 5, 0.25
+TOPIC_WORD_CHARS, TOPIC_SHARE, LEAD_SHARE = 5, 0.25, 0.35
 
 _CODE = re.compile(
     r"^(\t|    |  (?=\S))(?=.*[=(\[{}<])|[;{}]\s*$|\w\(.*\)[:,]?\s*$|^\s*("
@@ -92,7 +92,10 @@ def _cuts(
         needed[-1] |= is_heading or run[-1].rstrip().endswith(_LEADS_ON)
         needed[-1] |= _same_list(run[-1], after) or _starts_list(after)
 
-    if before is None and after is not None:
+    is_excerpt = before is None and kinds[-1] is Line.MOVED and words[-1] >= 2 * PARAGRAPH_WORDS
+    if is_excerpt and not said[-1] and _topic_share(body, numbers) >= LEAD_SHARE:
+        stays = [True] * len(run)  # the page's opening, which listings show
+    elif before is None and after is not None:
         stays = _reach(needed[::-1], said[::-1])[::-1]
         first = stays.index(True) if any(stays) else 0
         if (
@@ -111,7 +114,7 @@ def _cuts(
     elif _is_copied(kinds, words):
         stays = [need or kind is Line.COMMON for need, kind in zip(needed, kinds, strict=True)]
     elif min(words) >= PARAGRAPH_WORDS and not any(needed):
-        stays = [not _is_off_topic(body, numbers)] * len(run)
+        stays = [_topic_share(body, numbers) >= TOPIC_SHARE] * len(run)
     else:
         stays = [True] * len(run)
     return [says or not stay for says, stay in zip(said, stays, strict=True)]
@@ -131,12 +134,12 @@ def _is_copied(kinds: list[Line], words: list[int]) -> bool:
     return is_menu or max(moved, default=0) >= 2 * PARAGRAPH_WORDS
 
 
-def _is_off_topic(body: Text, numbers: list[int]) -> bool:
-    """Whether the rest of the page has few of these lines' long words."""
+def _topic_share(body: Text, numbers: list[int]) -> float:
+    """The share of these lines' long words that the rest of the page has too."""
     words = body.words[body.words.lengths >= TOPIC_WORD_CHARS]
     is_inside = np.isin(body.line_numbers(words), numbers)
     recurs = np.isin(words.hashes[is_inside], words.hashes[~is_inside])
-    return bool(recurs.sum() < TOPIC_SHARE * len(recurs))
+    return float(recurs.mean()) if len(recurs) else 1.0
 
 
 @lru_cache(maxsize=2**14)
