@@ -97,10 +97,9 @@ class LineDedup(CorpusStage):
         numbers = np.flatnonzero(document.body.is_prose_line)[verdict["lines"]].tolist()
         counts = dict(zip(numbers, verdict["counts"], strict=True))
         if self.cut == "furniture" and not verdict["removed"]:
-            kinds = dict(zip(numbers, map(Line, verdict["kinds"]), strict=True))
-            numbers = furniture(
-                document.body, kinds, dict(zip(numbers, verdict["words"], strict=True))
-            )
+            facts = zip(verdict["kinds"], verdict["words"], strict=True)
+            frequent = dict(zip(numbers, facts, strict=True))
+            numbers = furniture(document.body, frequent, is_manual=document.domain != "general")
         if numbers:
             document.cut_lines(numbers, map(counts.get, numbers))
         if verdict["removed"]:

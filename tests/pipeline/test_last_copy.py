@@ -61,8 +61,8 @@ def surroundings(rng, texts):
         posts = take(rng.randint(8, 14))
         for n, post in enumerate(posts):
             add(post)
-            for _ in range(rng.randint(1, 2)):
-                add("\n".join([f"Page {n}", *(posts * 2)[n : n + rng.randint(5, 7)]]), date=NEW)
+            for _ in range(rng.randint(1, 3)):
+                add("\n".join([f"Page {n}", *rng.sample(posts, rng.randint(3, 6))]), date=NEW)
 
     def template():
         frame = [texts.pop() for _ in range(9)]

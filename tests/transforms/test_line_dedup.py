@@ -90,6 +90,7 @@ def test_repeats_within_a_page_do_not_count(deduped):
         "{0}\nPreheat the oven, and grease a tin.\nPlace the cookies on a rack.\n{1}",
         "#include <stdio.h>\n\nint main(void)\n{{\n    puts({0});\n    return 0;\n}}",
         "import os\n\ndef main():\n    print({0})\n\nif __name__ == '__main__':\n    main()",
+        "{0}\nParameters\nlower input int, optional\nDefault: 0\nReturns\ninfo int",
         "{0}\nZutaten\n1 TL Salz\n{1}\n优点\n{2}",
     ],
 )

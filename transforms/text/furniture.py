@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from functools import cache, lru_cache
-from itertools import chain, compress, groupby
+from itertools import chain, groupby
 from statistics import median
 
 import numpy as np
@@ -22,8 +22,9 @@ from transforms.text.words import split_words
 CUE_FILES = [DATA / "furniture_labels.txt", DATA / "furniture_notices.txt"]
 NOTICE_WORDS = 60
 HEADING_WORDS, PARAGRAPH_WORDS = 3, 10
-MENU_LINES = 8
-TOPIC_WORD_CHARS, TOPIC_SHARE, LEAD_SHARE = 5, 0.25, 0.35
+MENU_LINES, ENTRY_LINES = 8, 2
+TOPIC_WORD_CHARS, TOPIC_SHARE, OWN_TOPIC_SHARE = 5, 0.25, 0.35
+SHORT_PASSAGE_WORDS, LONG_PASSAGE_WORDS = 80, 200
 
 _CODE = re.compile(
     r"^(\t|    |  (?=\S))(?=.*[=(\[{}<])|[;{}]\s*$|\w\(.*\)[:,]?\s*$|^\s*("
@@ -34,6 +35,8 @@ _CODE = re.compile(
 )
 _QUANTITY = re.compile(r"(?<![\w.,:/-])(?!(19|20)\d\d\b)[\d¼-¾⅓-⅞][\d/.,–-]{0,4}\s?[^\W\d]")
 _BULLET = re.compile(r"\s*([•‣◦▪●·*–▢☐-]|\d+[.)])\s")
+_ENTRY = re.compile(r"\s*([a-z_]|\w+( \w+)?: \S)")
+"""A name in lower case, or a label with its value: not a menu's item."""
 _COPYRIGHT = re.compile(r"(?<!\w)©")
 _LEADS_ON = (":", "?", "：", "？", "؟")
 _QUOTES = tuple("\"'“‘«„「『>")
@@ -49,75 +52,100 @@ class Line(IntEnum):
     """Part of a passage that stays on this one."""
 
 
-def furniture(body: Text, frequent: Mapping[int, Line], words: Mapping[int, int]) -> list[int]:
-    """The lines to cut, given the frequent ones and their words. Some line always stays."""
+def furniture(body: Text, frequent: Mapping[int, tuple[Line, int]], is_manual: bool) -> list[int]:
+    """The lines to cut, given the kind and the words of each frequent one. Some line always stays.
+
+    A manual says the same things on many pages, so it loses only notices and long passages.
+    """
     lines = body.lines
     filled = [number for number, line in enumerate(lines) if line and not line.isspace()]
-    own = set(filled).difference(
-        n for n, kind in frequent.items() if kind is not Line.AT_HOME or _is_label(lines[n])
-    )
-    runs = [list(run) for _, run in groupby(filled, own.__contains__)]
+    others = {n for n, (kind, _) in frequent.items() if kind != Line.AT_HOME or _is_label(lines[n])}
+    groups = [list(group) for _, group in groupby(filled, others.__contains__)]
     cut: list[int] = []
-    for index, run in enumerate(runs):
-        if run[0] not in own:
-            before = lines[runs[index - 1][-1]] if index else None
-            after = lines[runs[index + 1][0]] if index + 1 < len(runs) else None
-            cut += compress(
-                run,
-                _cuts(
-                    body, run, [frequent[n] for n in run], [words[n] for n in run], before, after
-                ),
-            )
+    for index, numbers in enumerate(groups):
+        if numbers[0] in others:
+            before = lines[groups[index - 1][-1]] if index else None
+            after = lines[groups[index + 1][0]] if index + 1 < len(groups) else None
+            run = _Run(body, {n: frequent[n] for n in numbers}, before, after)
+            stays = run.staying(is_manual)
+            cut += (n for i, n in enumerate(numbers) if run.said[i] or not stays[i])
     return cut if len(cut) < len(filled) else []
 
 
-def _cuts(
-    body: Text,
-    numbers: list[int],
-    kinds: list[Line],
-    words: list[int],
-    before: str | None,
-    after: str | None,
-) -> list[bool]:
-    """For a run of frequent lines. `before` and `after` are the page's own lines around it."""
-    run = [body.lines[n] for n in numbers]
-    said = list(map(says_furniture, run))
-    is_led_into = before is not None and before.rstrip().endswith(_LEADS_ON)
-    said[0] &= not is_led_into or words[0] < PARAGRAPH_WORDS
-    needed = [not says and _is_structured(line) for line, says in zip(run, said, strict=True)]
-    if before is not None and not said[0]:
-        needed[0] |= is_led_into or _same_list(before, run[0])
-    if after is not None and not said[-1]:
-        is_heading = len(run) == 1 and words[0] <= HEADING_WORDS and run[0].lstrip()[0].isupper()
-        needed[-1] |= is_heading or run[-1].rstrip().endswith(_LEADS_ON)
-        needed[-1] |= _same_list(run[-1], after) or _starts_list(after)
+class _Run:
+    """Frequent lines that follow each other, between the page's own lines `before` and `after`."""
 
-    is_excerpt = before is None and kinds[-1] is Line.MOVED and words[-1] >= 2 * PARAGRAPH_WORDS
-    if is_excerpt and not said[-1] and _topic_share(body, numbers) >= LEAD_SHARE:
-        stays = [True] * len(run)  # the page's opening, which listings show
-    elif before is None and after is not None:
-        stays = _reach(needed[::-1], said[::-1])[::-1]
+    def __init__(
+        self, body: Text, lines: dict[int, tuple[Line, int]], before: str | None, after: str | None
+    ) -> None:
+        self.body, self.numbers, self.before, self.after = body, list(lines), before, after
+        self.texts = [body.lines[number] for number in lines]
+        self.kinds, self.words = zip(*lines.values(), strict=True)
+        self.moved = [words for kind, words in lines.values() if kind == Line.MOVED]
+        self.is_led_into = before is not None and before.rstrip().endswith(_LEADS_ON)
+        self.said = list(map(says_furniture, self.texts))
+        self.said[0] &= not self.is_led_into or self.words[0] < PARAGRAPH_WORDS
+
+    def staying(self, is_manual: bool) -> list[bool]:
+        """For each line, whether its place lets it stay."""
+        every = [True] * len(self.texts)
+        if is_manual and sum(self.moved) <= LONG_PASSAGE_WORDS:
+            return every
+        if not any(self.said) and self._is_part_of_text():
+            return every
+        needed = self._needed()
+        if self.before is None and self.after is not None:
+            return self._with_heading(_reach(needed[::-1], self.said[::-1])[::-1])
+        if self.after is None and self.before is not None:
+            return _reach(needed, self.said)
+        if 2 * sum(self.said) >= len(every):
+            return needed
+        if self.is_led_into or self.texts[0].lstrip().startswith(_QUOTES):
+            return every
+        if self._is_copied():
+            return [need or k == Line.COMMON for need, k in zip(needed, self.kinds, strict=True)]
+        if min(self.words) >= PARAGRAPH_WORDS and not any(needed):
+            return [self._topic_share() >= TOPIC_SHARE] * len(every)
+        return every
+
+    def _needed(self) -> list[bool]:
+        """For each line, whether it is structured, or goes on from the text or leads into it."""
+        first, last = self.texts[0], self.texts[-1]
+        needed = list(map(_is_structured, self.texts))
+        if self.before is not None:
+            needed[0] |= self.is_led_into or _same_list(self.before, first)
+        if self.after is not None:
+            is_short = len(needed) == 1 and self.words[0] <= HEADING_WORDS
+            needed[-1] |= (is_short and last.lstrip()[0].isupper()) or last.endswith(_LEADS_ON)
+            needed[-1] |= _same_list(last, self.after) or _starts_list(self.after)
+        return [need and not says for need, says in zip(needed, self.said, strict=True)]
+
+    def _with_heading(self, stays: list[bool]) -> list[bool]:
+        """A list that stays keeps the short line above it."""
         first = stays.index(True) if any(stays) else 0
-        if (
-            first
-            and not said[first - 1]
-            and words[first - 1] <= HEADING_WORDS
-            and _starts_list(run[first])
-        ):
-            stays[first - 1] = True  # the list's heading
-    elif after is None and before is not None:
-        stays = _reach(needed, said)
-    elif 2 * sum(said) >= len(run):
-        stays = needed
-    elif is_led_into or run[0].lstrip().startswith(_QUOTES):
-        stays = [True] * len(run)
-    elif _is_copied(kinds, words):
-        stays = [need or kind is Line.COMMON for need, kind in zip(needed, kinds, strict=True)]
-    elif min(words) >= PARAGRAPH_WORDS and not any(needed):
-        stays = [_topic_share(body, numbers) >= TOPIC_SHARE] * len(run)
-    else:
-        stays = [True] * len(run)
-    return [says or not stay for says, stay in zip(said, stays, strict=True)]
+        if first and self.words[first - 1] <= HEADING_WORDS and _starts_list(self.texts[first]):
+            stays[first - 1] = True
+        return stays
+
+    def _is_part_of_text(self) -> bool:
+        """A manual's entries, or a short passage on the page's subject, such as its opening."""
+        if sum(bool(_ENTRY.match(x)) for x in self.texts) >= max(ENTRY_LINES, len(self.texts) / 3):
+            return True
+        is_short = sum(self.words) <= (SHORT_PASSAGE_WORDS if self.before else LONG_PASSAGE_WORDS)
+        is_passage = max(self.moved, default=0) >= PARAGRAPH_WORDS
+        return is_passage and is_short and self._topic_share() >= OWN_TOPIC_SHARE
+
+    def _is_copied(self) -> bool:
+        """Whether another page has these lines together, and they are paragraphs or a menu."""
+        is_menu = len(self.moved) >= MENU_LINES and median(self.moved) <= HEADING_WORDS
+        return is_menu or max(self.moved, default=0) >= 2 * PARAGRAPH_WORDS
+
+    def _topic_share(self) -> float:
+        """The share of the lines' long words that the rest of the page has too."""
+        words = self.body.words[self.body.words.lengths >= TOPIC_WORD_CHARS]
+        is_inside = np.isin(self.body.line_numbers(words), self.numbers)
+        recurs = np.isin(words.hashes[is_inside], words.hashes[~is_inside])
+        return float(recurs.mean()) if len(recurs) else 1.0
 
 
 def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
@@ -125,21 +153,6 @@ def _reach(needed: Sequence[bool], said: Sequence[bool]) -> list[bool]:
     end = said.index(True) if any(said) else len(said)
     last = max((i for i in range(end) if needed[i]), default=-1)
     return [i <= last for i in range(len(needed))]
-
-
-def _is_copied(kinds: list[Line], words: list[int]) -> bool:
-    """Whether another page has these lines together, and they are paragraphs or a menu."""
-    moved = [count for count, kind in zip(words, kinds, strict=True) if kind is Line.MOVED]
-    is_menu = len(moved) >= MENU_LINES and median(moved) <= HEADING_WORDS
-    return is_menu or max(moved, default=0) >= 2 * PARAGRAPH_WORDS
-
-
-def _topic_share(body: Text, numbers: list[int]) -> float:
-    """The share of these lines' long words that the rest of the page has too."""
-    words = body.words[body.words.lengths >= TOPIC_WORD_CHARS]
-    is_inside = np.isin(body.line_numbers(words), numbers)
-    recurs = np.isin(words.hashes[is_inside], words.hashes[~is_inside])
-    return float(recurs.mean()) if len(recurs) else 1.0
 
 
 @lru_cache(maxsize=2**14)
