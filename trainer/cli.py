@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -23,16 +23,19 @@ from trainer.command import (
     show,
 )
 from trainer.experiments.cli import app as experiments_app
+from trainer.post.cli import MaxTokens
+from trainer.post.cli import app as post_app
 from trainer.scaling.cli import app as scaling_app
 from trainer.tokenizer.cli import app as tokenizer_app
 
 app = typer.Typer(
-    help="Pretrain Llama 3 models on curated corpora.",
+    help="Pretrain Llama 3 models on curated corpora, and post-train them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 app.add_typer(tokenizer_app, name="tokenizer")
+app.add_typer(post_app)
 app.add_typer(experiments_app)
 app.add_typer(scaling_app, name="scaling")
 
@@ -80,18 +83,9 @@ def pretrain(
             raise UserError("name the run's folder with --out RUN")
 
         from trainer import pretrain as training
+        from trainer.outcome import describe_run
 
-        return show(_outcome(training.pretrain(loaded, run, nproc or 1), run.final))
-
-
-def _outcome(summary: dict[str, Any], model: Path) -> str:
-    lines = [f"trained {summary['steps']:,} steps on {summary['tokens']:,} tokens"]
-    if "held_out_loss" in summary:
-        before, after = summary["initial_held_out_loss"], summary["held_out_loss"]
-        lines.append(f"held-out loss {before:.4f} -> {after:.4f}")
-    if failed := [stage["name"] for stage in summary["stages"] if stage["gate"] == "not_passed"]:
-        lines.append(f"ended at their budget without passing the gate: {', '.join(failed)}")
-    return "\n".join([*lines, f"model: {model}"])
+        return show(describe_run(training.pretrain(loaded, run, nproc or 1), run.final))
 
 
 @app.command()
@@ -114,6 +108,14 @@ def mix(
 def evaluate(
     run: RunFolder,
     choices: Choices = None,
+    answers: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Rows of question and answer, as in GSM8K. Repeatable."),
+    ] = None,
+    preferences: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Preference pairs. Repeatable.")
+    ] = None,
+    max_tokens: MaxTokens = 512,
     needle: Annotated[bool, typer.Option("--needle", help="Run needle in a haystack.")] = False,
     bits_per_byte: Annotated[bool, typer.Option(help="Score held-out text by source.")] = True,
     length: Annotated[
@@ -124,19 +126,14 @@ def evaluate(
     step: Step = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model: bits per byte by source, multiple choice, needle in a haystack."""
+    """Measure a model: bits per byte, multiple choice, needles, answers and preferences."""
     with reporting():
-        from trainer.config.loading import load_config
-        from trainer.evaluation import report
-        from trainer.run import Run
+        from trainer.evaluation import command
 
-        found = Run.existing(run)
-        # The run's device and precision were chosen for the machine that trained it.
-        anywhere = ["runtime.device=auto", "runtime.precision=auto"]
-        config = load_config(str(found.config_file), [*anywhere, *(settings or ())], data or ())
-        request = report.Request(step, bits_per_byte, choices or (), needle, length)
-        results = report.evaluate(found, config, request)
-        show(json.dumps(results, indent=2) if as_json else report.render(results))
+        corpus = command.Request(step, bits_per_byte, choices or (), needle, length)
+        replies = command.ChatRequest(answers or (), preferences or (), max_tokens)
+        results = command.evaluate(run, corpus, replies, settings or (), data or ())
+        show(json.dumps(results, indent=2) if as_json else command.render(results))
 
 
 @app.command()

@@ -1,17 +1,20 @@
-"""Continues a prompt, one token at a time, with a KV cache."""
+"""Continues prompts with a KV cache, many at a time. R counts the replies still being drawn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+import numpy as np
 import torch
+import xxhash
 from torch import Tensor
 
 from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint, load_into, weights
+from trainer.config.model import ModelConfig
 from trainer.config.schema import RuntimeConfig
 from trainer.data import infilling
-from trainer.model.attention import Cached
+from trainer.model.kv_cache import KvCache
 from trainer.model.llama import Llama
 from trainer.parallel.cluster import pick_device, pick_dtype
 from trainer.run import Run
@@ -43,38 +46,93 @@ def generate(
         raise UserError(
             f"the prompt has {len(ids)} tokens; the context holds {checkpoint.context_length}"
         )
+    if checkpoint.model.head == "score":
+        raise UserError(f"{run.path} is a reward model, which writes no text")
 
-    device = pick_device(RuntimeConfig())
-    with torch.device("meta"):
-        model = Llama(checkpoint.model).to(pick_dtype(RuntimeConfig(), device))
-    load_into(weights(model.to_empty(device=device)), folder / "model")
+    load_into(weights(model := empty_model(checkpoint.model, RuntimeConfig())), folder / "model")
     tokens = sample(model, ids, min(max_tokens, room), tokenizer.size, sampling)
     new = list(takewhile(lambda token: token != tokenizer.eos, tokens))
     # Decoded with the prompt: some tokenizers drop the space that starts a text.
     return tokenizer.decode(ids + new)[len(tokenizer.decode(ids)) :]
 
 
-@torch.inference_mode()
+def empty_model(config: ModelConfig, runtime: RuntimeConfig) -> Llama:
+    device = pick_device(runtime)
+    with torch.device("meta"):
+        return Llama(config).to(pick_dtype(runtime, device)).to_empty(device=device)
+
+
 def sample(
     model: Llama, prompt: Sequence[int], count: int, vocabulary: int, sampling: Sampling
 ) -> Iterator[int]:
     """Yields `count` ids below `vocabulary`; the model's rows beyond it are padding."""
-    device = model.output_weight.device
-    generator = torch.Generator().manual_seed(sampling.seed)
-    caches = [Cached(len(prompt) + count) for _ in model.layers]
-    pending, done = list(prompt), 0
-    for _ in range(count):
-        positions_T = torch.arange(done, done + len(pending), device=device)
-        hidden_TD = model.hidden(torch.tensor(pending, device=device), positions_T, caches)
-        logits_V = (model.output_weight[:vocabulary] @ hidden_TD[-1]).cpu().double()
-        done += len(pending)
-        pending = [_choose(logits_V, sampling, generator)]
-        yield pending[0]
+    return (step[0] for step in sample_many(model, [prompt], [count], vocabulary, sampling))
 
 
-def _choose(logits_V: Tensor, sampling: Sampling, generator: torch.Generator) -> int:
-    if sampling.temperature == 0:
-        return int(logits_V.argmax())
-    chances, ids = (logits_V / sampling.temperature).softmax(-1).sort(descending=True)
-    kept = 1 + int((chances.cumsum(0) < sampling.top_p).sum())
-    return int(ids[torch.multinomial(chances[:kept], 1, generator=generator)])
+@torch.inference_mode()
+def sample_many(
+    model: Llama,
+    prompts: Sequence[Sequence[int]],
+    limits: Sequence[int],
+    vocabulary: int,
+    sampling: Sampling,
+    copies: int = 1,
+    stops: Collection[int] = (),
+) -> Iterator[dict[int, int]]:
+    """Yields the next token of each reply that has not reached a stop or its prompt's limit.
+
+    Prompt p has the replies from `p * copies` on. Each has random numbers of its own, so the
+    rest of the batch does not change it.
+    """
+    device, lengths = model.output_weight.device, list(map(len, prompts))
+    keys = [xxhash.xxh3_64_intdigest(np.array(prompt, np.int64).tobytes()) for prompt in prompts]
+    draws = [np.random.default_rng([sampling.seed, key, n]) for key in keys for n in range(copies)]
+    replies = list(range(len(draws)))
+    prompts_R = torch.tensor(replies, device=device) // copies
+    cache = KvCache(lengths, prompts_R, max(limits))
+
+    tokens_T = torch.tensor([token for prompt in prompts for token in prompt], device=device)
+    positions_T = torch.cat([torch.arange(length, device=device) for length in lengths])
+    hidden_TD = model.hidden(tokens_T, positions_T, [cache.prefill] * len(model.layers))
+    hidden_RD = hidden_TD[(np.cumsum(lengths) - 1).tolist()][prompts_R]
+    for count in range(1, max(limits) + 1):
+        logits_RV = hidden_RD @ model.output_weight[:vocabulary].T
+        chosen = choose(logits_RV, sampling, [draws[reply] for reply in replies])
+        yield (step := dict(zip(replies, chosen.tolist(), strict=True)))
+
+        goes_on = [step[r] not in stops and count < limits[r // copies] for r in replies]
+        if not (rows := sum(goes_on)):
+            return
+        if rows < len(replies):
+            holes = [row for row in range(rows) if not goes_on[row]]
+            sources = [row for row in range(rows, len(replies)) if goes_on[row]]
+            cache.move(sources, holes, rows)
+            moved = dict(zip(holes, sources, strict=True))
+            replies = [replies[moved.get(row, row)] for row in range(rows)]
+        tokens_R = torch.tensor([step[reply] for reply in replies], device=device)
+        hidden_RD = model.hidden(tokens_R, *cache.step())
+
+
+def choose(logits_RV: Tensor, sampling: Sampling, draws: Sequence[np.random.Generator]) -> Tensor:
+    """Nucleus sampling without a sort, which would cost more than a small model does.
+
+    A token is in the nucleus if the likelier ones sum to less than `top_p`. A row that draws one
+    outside it draws again among the likelier ones.
+    """
+    if not (sampling.temperature and sampling.top_p):
+        return logits_RV.argmax(-1)
+    shifted_RV = logits_RV.float() - logits_RV.amax(-1, keepdim=True)
+    chances_RV = shifted_RV.div_(max(sampling.temperature, 1e-30)).softmax(-1)
+    chosen_R = chances_RV.new_empty(len(draws), dtype=torch.int64)
+    rows = torch.arange(len(draws), device=chosen_R.device)
+    while len(rows):
+        sums_RV = chances_RV.cumsum(-1)
+        shares_R1 = sums_RV.new_tensor([[1 - draws[row].random()] for row in rows.tolist()])
+        picked_R1 = torch.searchsorted(sums_RV, shares_R1 * sums_RV[:, -1:])
+        chosen_R[rows] = picked_R1[:, 0]
+        if sampling.top_p == 1:
+            break
+        chances_RV.masked_fill_(chances_RV <= chances_RV.gather(1, picked_R1), 0)
+        is_outside_R = chances_RV.sum(-1) >= sampling.top_p
+        rows, chances_RV = rows[is_outside_R], chances_RV[is_outside_R]
+    return chosen_R

@@ -24,6 +24,7 @@ FREE_ON_RESUME = (
     "eval.choices",
     "long_context.gate.",
     "data.corpora.",
+    "post.files",
     "data.cache",
     "data.first_use_bytes",
 )

@@ -73,7 +73,7 @@ def plan(config: Config) -> list[Segment]:
     if later and later[0].steps > 1 and not learning_rate(config, later[0], config.train.steps, 1):
         raise UserError(f"the main phase ends at a learning rate of 0, so set {later[0].phase}.lr")
     for segment in segments:
-        if segment.batch_tokens % segment.seq_len:
+        if segment.batch_tokens % segment.seq_len and not config.post:
             raise UserError(
                 f"stage {segment.name}: batch_tokens ({segment.batch_tokens}) "
                 f"must be a multiple of seq_len ({segment.seq_len})"

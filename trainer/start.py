@@ -30,7 +30,8 @@ def fitted_to(origin: Origin, config: Config) -> Config:
     model = config.model.model_copy(
         update={"vocab_size": config.model.vocab_size or parent.vocab_size}
     )
-    for key in [*parent.model_dump(exclude=_FREE), "head_size", "vocab_size"]:
+    sizes = ["head_size"] if config.post else ["head_size", "vocab_size"]  # chat adds tokens
+    for key in [*parent.model_dump(exclude=_FREE), *sizes]:
         if (ours := getattr(model, key)) != (theirs := getattr(parent, key)):
             raise UserError(f"model.{key} is {ours}, but {theirs} in {folder}")
     if parent.rope_scaling and not model.rope_scaling:

@@ -10,7 +10,6 @@ from trainer.checkpoint import Checkpoint, load_into, weights
 from trainer.config.schema import Config
 from trainer.optimizer import Optimizer
 from trainer.parallel.engine import Engine
-from trainer.pretrained.origin import find_origin
 from trainer.pretrained.weights import Weights
 from trainer.progress import Progress
 from trainer.run import Run
@@ -29,7 +28,9 @@ class TrainingState:
         self._writer = ThreadPoolExecutor(1, "checkpoints")
         self._writing: Future[None] | None = None
 
-    def restore(self, evaluate: Callable[[], dict[str, float]]) -> None:
+    def restore(
+        self, evaluate: Callable[[], dict[str, float]], start: Callable[[], Weights]
+    ) -> None:
         """From the newest checkpoint, or else from `train.init_from`, or else at random."""
         if steps := self._cluster.on_first(lambda: self.run.steps):
             folder = self.run.checkpoint(steps[-1])
@@ -40,8 +41,8 @@ class TrainingState:
             load_into(self.optimizer.state(), folder / "optimizer")
             return self._cluster.say(f"resuming after step {steps[-1]:,}")
 
-        if start := self.config.train.init_from:
-            parent = Weights(origin := find_origin(start))
+        if self.config.train.init_from:
+            origin = (parent := start()).origin
             self._model.initialise(self.config.train.seed, skip=parent.shapes)  # a new head
             parent.load_into({k: v for k, v in weights(self._model).items() if k in parent.shapes})
             self._context_length = origin.context_length
@@ -50,8 +51,9 @@ class TrainingState:
         else:
             self._model.initialise(self.config.train.seed)
         loss = self.progress.initial_held_out_loss = evaluate().get("held_out_loss")
+        key = "post.held_out" if self.config.post else "data.held_out"
         return self._cluster.say(
-            "no document is held out, so there is no held-out loss; raise data.held_out to get one"
+            f"no document is held out, so there is no held-out loss; raise {key} to get one"
             if loss is None
             else f"before training: held-out loss {loss:.4f}"
         )

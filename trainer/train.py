@@ -52,7 +52,7 @@ def _on_each_rank(objective: Objective, rendezvous: str | None) -> dict[str, Any
         devices = f"{cluster.size} x {cluster.device.type}"
         cluster.say(f"training {config.model.parameters:,} parameters on {devices}")
         state = TrainingState(config, run, engine)
-        state.restore(objective.evaluate)
+        state.restore(objective.evaluate, objective.parent)
         try:
             run_schedule(objective, state)
         finally:

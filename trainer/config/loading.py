@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from crawlmill.errors import UserError
 from crawlmill.settings import find_settings, parse_setting, read_settings
@@ -15,6 +15,8 @@ from trainer.config.model import ModelConfig
 from trainer.config.schema import FORMAT_VERSION, Config
 from trainer.pretrained.origin import find_origin
 from trainer.run import has_old_defaults
+
+Kind = TypeVar("Kind", bound=BaseModel)
 
 PRESETS = Path(__file__).parent / "presets"
 OLD_PRESETS = PRESETS / "0.2"
@@ -26,21 +28,27 @@ def preset_names() -> list[str]:
 
 
 def load_config(
-    name: str, settings: Sequence[str] = (), corpora: Sequence[str] = (), out: Path | None = None
+    name: str | None,
+    settings: Sequence[str] = (),
+    corpora: Sequence[str] = (),
+    out: Path | None = None,
+    defaults: dict[str, Any] | None = None,
 ) -> Config:
     """`settings` are `KEY=VALUE`; `corpora` are `DIR` or `NAME=DIR` and replace the config's.
 
     If `out` holds runs that release 0.2 began, presets mean what they meant then.
+    `defaults` lie beneath all else.
     """
     is_old = bool(out and has_old_defaults(out))
-    preset, own = _read(name, Path(), (), is_old)
+    preset, own = ({}, {}) if name is None else _read(name, Path(), (), is_old)
+    preset = _merge(defaults or {}, preset)
     values = _with_settings(_merge(deepcopy(preset), deepcopy(own)), settings)
     train = values.get("train")
     if isinstance(train, dict) and (start := train.get("init_from")):
         values = _continuing(values, preset, _with_settings(own, settings), str(start), is_old)
     if corpora:
         _put(values, "data.corpora", name_corpora(corpora))
-    return _validated(values, name)
+    return validated(values, name or "of the run", Config)
 
 
 def _continuing(
@@ -53,7 +61,7 @@ def _continuing(
         values["model"] = _merge(inherited, model)
     if not is_from_scratch or is_old:
         return values
-    parent, config = find_origin(start), _validated(values, "to continue with")
+    parent, config = find_origin(start), validated(values, "to continue with", Config)
     schedule = config.optimizer.model_dump(include=SCHEDULE_KEYS)
     suited, wanted = optimizer_after(parent, config.train.batch_tokens), own.get("optimizer") or {}
     if "name" in wanted and suited["name"] != config.optimizer.name:
@@ -65,12 +73,12 @@ def _continuing(
 
 
 def with_settings(config: Config, settings: Sequence[str]) -> Config:
-    return _validated(_with_settings(config.model_dump(), settings), "of the run")
+    return validated(_with_settings(config.model_dump(), settings), "of the run", Config)
 
 
-def _validated(values: dict[str, Any], name: str) -> Config:
+def validated(values: Any, name: str, kind: type[Kind]) -> Kind:
     try:
-        return Config.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
         problems = "; ".join(_describe(problem) for problem in error.errors())
         raise UserError(f"config {name}: {problems}") from error

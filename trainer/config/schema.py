@@ -19,6 +19,7 @@ from trainer.config.fields import (
     suggestion,
 )
 from trainer.config.model import ModelConfig, RopeScaling
+from trainer.config.post import PostConfig
 
 FORMAT_VERSION = 1
 
@@ -160,6 +161,7 @@ class Config(Section):
     optimizer: OptimizerConfig
     long_context: LongContextConfig | None = None
     anneal: AnnealConfig | None = None
+    post: PostConfig | None = None
     parallel: ParallelConfig = ParallelConfig()
     runtime: RuntimeConfig = RuntimeConfig()
     checkpoint: CheckpointConfig = CheckpointConfig()

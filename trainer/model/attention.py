@@ -61,18 +61,3 @@ class BlockSparse:
 @cache
 def _compiled(function: Callable) -> Callable:
     return torch.compile(function, dynamic=False)
-
-
-class Cached:
-    """One layer's KV cache for one sequence of at most `capacity` tokens."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._length = capacity, 0
-
-    def __call__(self, q_THK: Tensor, k_TGK: Tensor, v_TGK: Tensor) -> Tensor:
-        if not self._length:
-            self._keys, self._values = k_TGK.new_empty(2, self._capacity, *k_TGK.shape[1:])
-        start, self._length = self._length, self._length + len(k_TGK)
-        self._keys[start : self._length] = k_TGK
-        self._values[start : self._length] = v_TGK
-        return causal(q_THK, self._keys[: self._length], self._values[: self._length])

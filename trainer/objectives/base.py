@@ -15,6 +15,7 @@ from trainer.parallel.cluster import Cluster
 from trainer.parallel.engine import Engine
 from trainer.parallel.output import Output
 from trainer.pretrained.origin import find_origin
+from trainer.pretrained.weights import Weights
 from trainer.progress import Progress
 from trainer.run import Run
 from trainer.schedule import Segment
@@ -45,6 +46,10 @@ class Objective(ABC):
         chosen = {"bos_token": self.config.tokenizer.bos, "eos_token": self.config.tokenizer.eos}
         changes = {key: token for key, token in chosen.items() if token}
         return copy_tokenizer(find_origin(start).tokenizer, folder, **changes)
+
+    def parent(self) -> Weights:
+        """What a run with `train.init_from` starts as."""
+        return Weights(find_origin(str(self.config.train.init_from)))
 
     @abstractmethod
     def prepare(self, tokenizer: Tokenizer, engine: Engine) -> None:
