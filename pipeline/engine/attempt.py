@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from crawlmill import storage
@@ -27,16 +28,19 @@ class Attempt:
     is_distributed: bool
     """Whether the runner carries the messages itself, and may repeat a unit."""
     models: Mapping[str, staging.Staged]
+    packages: tuple[str, ...]
     secrets: Mapping[str, str] = field(repr=False)
 
     @classmethod
     def create(cls, job: Job, is_distributed: bool) -> "Attempt":
+        models = staging.stage(job) if is_distributed else {}
         return cls(
             Journal(job.out, job.fingerprint, uuid.uuid4().hex),
             {name: [one.name for one in passes] for name, passes in phases(job).items()},
             whole_code(),
             is_distributed,
-            staging.stage(job) if is_distributed else {},
+            models,
+            staging.needed_packages(models),
             names.secrets(),
         )
 
@@ -83,5 +87,10 @@ class Attempt:
             raise JobFailed(f"a later run has taken over {out}")
         if self.is_distributed and self.code != whole_code():
             raise JobFailed("the workers have other code than the submitter; rebuild their image")
+        if missing := [name for name in self.packages if not find_spec(name)]:
+            raise JobFailed(
+                f"the recipe's models need {' and '.join(missing)}, which the workers lack; "
+                "build their image with the extra `classifiers`"
+            )
         names.learn(self.secrets)
         staging.fetch(self.models)

@@ -29,6 +29,12 @@ def stage(job: Job) -> dict[str, Staged]:
     return {name: _upload(files.RESOLVED[name], f"{job.out}/work/models") for name in sorted(used)}
 
 
+def needed_packages(models: Mapping[str, Staged]) -> tuple[str, ...]:
+    """What the workers must have for these models, beyond what every install has."""
+    has_transformer = any((files.RESOLVED[name] / "config.json").is_file() for name in models)
+    return ("torch", "transformers") if has_transformer else ()
+
+
 def fetch(models: Mapping[str, Staged]) -> None:
     for name, (folder, entry) in models.items():
         home = files.cache_folder() / "staged" / folder.rpartition("/")[2]

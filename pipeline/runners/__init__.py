@@ -25,7 +25,7 @@ BACKENDS: dict[str, type[Backend]] = {"direct": Direct, "flink": Flink, "dataflo
 class Runner:
     name: str = "direct"
     workers: int | None = None
-    """Units at a time; by default one for each core or Flink slot. On Dataflow, most machines."""
+    """Units at a time; by default one for each core or Flink slot. On Dataflow, machines."""
     beam_options: tuple[str, ...] = ()
     show_progress: bool = False
 

@@ -17,6 +17,8 @@ from pipeline.runners.base import Backend, Build, Watch, import_beam, quietly
 from pipeline.runners.wheel import WORKER_PLATFORM, write_wheel
 
 POLL_SECONDS = 5
+MACHINE_TYPE = "e2-standard-4"
+"""It has 4 GB a core, for Beam, a worker process and a partition."""
 CONSOLE = "https://console.cloud.google.com/dataflow/jobs/{region}/{id}?project={project}"
 
 _BUCKET_PATH = (r"gs://[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]/.*", "gs://BUCKET/FOLDER")
@@ -68,7 +70,7 @@ class Dataflow(Backend):
         if watch.run:
             self._refuse_secrets(name for name in watch.run.models if not storage.is_local(name))
         with tempfile.TemporaryDirectory(prefix="crawlmill-") as folder, quietly():
-            result = self._submit(build, Path(folder))
+            result = self._submit(build, Path(folder), watch.run.packages if watch.run else ())
         if not self.waits:
             return
         link = CONSOLE.format(id=result.job_id(), **self._settings)
@@ -85,17 +87,21 @@ class Dataflow(Backend):
         if state != "DONE":
             raise JobFailed(f"{failure or f'the Dataflow job is {state.lower()}'}; see {link}")
 
-    def _submit(self, build: Build, folder: Path) -> Any:
+    def _submit(self, build: Build, folder: Path, packages: Sequence[str]) -> Any:
         beam, image = import_beam(), self._settings["sdk_container_image"]
         from google.api_core.exceptions import GoogleAPICallError
 
         options = self.options(
             job_name=f"crawlmill-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}",
             staging_location=self._settings["temp_location"],
+            num_workers=self.workers,
             max_num_workers=self.workers,
+            # Autoscaling goes by the bytes of elements, and a unit of an hour is a few of those.
+            autoscaling_algorithm="NONE" if self.workers else None,
+            machine_type=MACHINE_TYPE,
             number_of_worker_harness_threads=1,  # there is one such harness for each core
             sdk_location="container" if image else None,
-            extra_package=None if image else write_wheel(folder),
+            extra_package=None if image else write_wheel(folder, packages),
         )
         try:
             pipeline = beam.Pipeline("DataflowRunner", options)

@@ -94,7 +94,8 @@ def test_the_submitted_job_gives_the_local_rows(units, undisturbed, gs, flags, t
     def work(job):
         pool, image, graph = check_request(job)
         assert "beam_python{}.{}_sdk".format(*sys.version_info) in image
-        assert pool["autoscalingSettings"]["maxNumWorkers"] == 7
+        assert (pool["numWorkers"], pool["machineType"]) == (7, "e2-standard-4")
+        assert pool["autoscalingSettings"]["algorithm"] in (1, "AUTOSCALING_ALGORITHM_NONE")
         [wheel] = (p["location"] for p in pool["packages"] if p["name"].endswith(".whl"))
         with storage.open_read(wheel.replace("storage.googleapis.com/", "gs://")) as file:
             zipfile.ZipFile(file).extractall(site := tmp_path / "site")

@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,7 @@ from crawlmill.errors import JobFailed, UserError
 from pipeline.cli.status import status
 from pipeline.curate import curate
 from pipeline.engine.attempt import Attempt
-from pipeline.engine.job import Job
+from pipeline.engine.job import PHASES, Job
 from pipeline.inputs.files import find_inputs
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
@@ -98,10 +99,16 @@ def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path,
 
     monkeypatch.setattr(Runner, "run", fail)
     with pytest.raises(JobFailed):
-        curate([units], tmp_path, load_recipe("default", ["quality.min_score=1"]))
-    assert {"Curate/Extract", "Curate/Dedup", "Curate/Refine"} & set(labels) == {"Curate/Refine"}
+        curate([units], tmp_path, load_recipe("default", ["output.shard_size=1GB"]))
+    assert {f"Curate/{phase.title()}" for phase in PHASES} & set(labels) == {"Curate/Write"}
     report = status(str(tmp_path))
     assert "minhash       done" in report and "write         waiting" in report
+
+
+def test_workers_that_lack_a_models_packages_fail_before_any_unit(job):
+    attempt = replace(Attempt.create(job, True), packages=("no_such_torch",))
+    with attempt.journal.kept("flink", attempt.phases), pytest.raises(JobFailed, match="no_such"):
+        attempt.plan("extract", list, (0, []))
 
 
 def test_a_run_stops_once_another_has_taken_its_folder(job):
