@@ -24,6 +24,7 @@ from transforms.corpus.exchange import (
     where,
 )
 from transforms.document import Document
+from transforms.personal.redact import HIDDEN_URL, untagged
 from transforms.stage import Removal
 from transforms.text.hashing import hash_texts
 
@@ -84,12 +85,13 @@ class UrlDedup(CorpusStage):
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         # 128 bits, since 64 would collide a few dozen times among 30 billion URLs.
-        urls = [normalise_url(document.url or "") for document in documents]
+        urls = [normalise_url(_shared_url(document)) for document in documents]
         digests = (xxhash.xxh3_128_digest(url.encode()) if url else bytes(16) for url in urls)
         halves = np.frombuffer(b"".join(digests), "<u8")
         return {
             "url_high": pa.array(halves[::2]),
             "url_low": pa.array(halves[1::2]),
+            HIDDEN_URL: pa.array([int(d.notes.get(HIDDEN_URL, 0)) for d in documents], pa.int64()),
             "text_hash": pa.array(hash_texts(document.text for document in documents), pa.uint64()),
         }
 
@@ -103,9 +105,15 @@ class UrlDedup(CorpusStage):
         return Removal(reason, duplicate_of=verdict["winner"])
 
 
+def _shared_url(document: Document) -> str:
+    """Captures of a redacted URL differ in their tags, and have a note in common instead."""
+    return untagged(document.url or "") if HIDDEN_URL in document.notes else document.url or ""
+
+
 def send_pages(partition: Partition) -> None:
     """By their digest, so that each meets any earlier record of the very same page."""
-    pages = partition.with_held(*URL_KEYS, "text_hash", *BEST_FIRST)
+    pages = partition.with_held(*URL_KEYS, HIDDEN_URL, "text_hash", *BEST_FIRST)
+    pages = pages.drop_columns(HIDDEN_URL).append_column(HIDDEN_URL, pages[HIDDEN_URL].fill_null(0))
     if partition.keys.rejected:
         rejected = partition.keys.rejected(SAME_PAGE)
         partition.send("rejected", rejected, partition.owner(column(rejected, "digest")))
@@ -135,8 +143,9 @@ def send_urls(partition: Partition) -> None:
 
 
 def keep_newest(partition: Partition) -> None:
-    captures = best_first(partition.received("urls"), *URL_KEYS, ("date", "descending"))
-    newest = leaders(*(column(captures, key) for key in URL_KEYS))
+    keys = (*URL_KEYS, HIDDEN_URL)
+    captures = best_first(partition.received("urls"), *keys, ("date", "descending"))
+    newest = leaders(*(column(captures, key) for key in keys))
     dates, winners = column(captures, "date"), np.arange(len(captures))
     winners = np.where(dates < dates[newest], newest, winners)  # false where either has none
     # A corpus that stored no `text_hash` still has the digest.

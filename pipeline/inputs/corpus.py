@@ -21,7 +21,8 @@ from transforms.text.content import Content, Span
 
 MANIFEST = "manifest.json"
 _OWN_FILE = re.compile(
-    r"(?=/(?:(?:data|removed|work|keys|tokens)/|(?:manifest\.json|report\.html)$))"
+    r"/(?:(?:removed|(?:data|keys)/[^/]+)/part-\d+\.parquet|manifest\.json|report\.html)$"
+    r"|/work/[a-z]+-[0-9a-f]{20}/"
 )
 _OWN_COLUMNS = set(DATA.names)
 
@@ -34,14 +35,10 @@ def _manifest(folder: str) -> dict[str, Any] | None:
 
 def corpora_among(paths: Iterable[str]) -> dict[str, list[str]]:
     """The folder of each corpus that some of the files belong to, and its shards."""
-    folders = {path[: match.start()] for path in paths for match in _OWN_FILE.finditer(path)}
+    folders = {path[: match.start()] for path in paths if (match := _OWN_FILE.search(path))}
     corpora = {}
     for folder in sorted(folders):
-        try:
-            manifest = _manifest(folder)
-        except (PermissionError, IsADirectoryError):  # a folder above the input
-            continue
-        if manifest:
+        if manifest := _manifest(folder):
             corpora[folder] = [f"{folder}/{shard['path']}" for shard in manifest["shards"]]
     return corpora
 

@@ -22,6 +22,11 @@ UNITS = 64
 """Units to aim for. The number of workers has no say, so every machine writes the same files."""
 UNIT_BYTES = (3 * 2**20, 2**28)
 UNIT_FILES = 2000
+MAX_ASKED = 256
+SAMPLED = 16
+UNASKED = "unasked"
+"""The version of a file whose size is an estimate. It is read whole."""
+_WHOLE = Slice(0, 2**62, 2**62)
 
 
 class FileSlice(NamedTuple):
@@ -75,13 +80,24 @@ def find_inputs(
             others += (file for file in files if not file.format)
         found.sort(key=lambda file: (file.path, len(file.name), file.name), reverse=True)
         found = sorted({storage.identity(file.path): file for file in found}.values())
-        described = storage.describe_all([file.path for file in found if not file.version])
+        states = _states([file.path for file in found if not file.version])
     except OSError as error:
         raise UserError(f"cannot read the input: {storage.explain(error)}") from None
-    states = {file.path: file._asdict() for file in described}
     public = public_names(found)
     files = [file._replace(name=next(public), **states.get(file.path, {})) for file in found]
     return Inputs(files, sorted({file.name for file in others if file.path not in states}))
+
+
+def _states(paths: list[str]) -> dict[str, dict[str, Any]]:
+    """Sizes and versions. A web server tells them one at a time, so of many we ask for a few."""
+    served = [path for path in paths if storage.scheme_of(path) in ("http", "https")]
+    guessed: dict[str, dict[str, Any]] = {}
+    if len(served) > MAX_ASKED:
+        sample = storage.describe_all(served[:: len(served) // SAMPLED][:SAMPLED])
+        guess = {"size": sum(file.size for file in sample) // SAMPLED, "version": UNASKED}
+        guessed = dict.fromkeys(served, guess)
+    described = storage.describe_all([path for path in paths if path not in guessed])
+    return guessed | {file.path: file._asdict() for file in described}
 
 
 def _expand(name: str, out: str | None, read: Columns) -> list[InputFile]:
@@ -142,14 +158,14 @@ def _with_corpora(files: list[InputFile], folder: str, every: bool) -> list[Inpu
 
 def records_of(piece: FileSlice, columns: Columns, max_bytes: int) -> Iterator[Record]:
     """Raises `OSError`, with the file's name, unless these are the records that the job planned."""
-    path = piece.file.path
+    path, is_known = piece.file.path, piece.file.version != UNASKED
     try:
-        yield from read_records(piece.file, piece.slice, columns, max_bytes)
+        yield from read_records(piece.file, piece.slice if is_known else _WHOLE, columns, max_bytes)
     except OSError as error:
         if error.errno and not error.filename:
             error.filename = path
         raise
-    if piece.file.format != "commits" and storage.describe(path) != piece.file[:3]:
+    if is_known and piece.file.format != "commits" and storage.describe(path) != piece.file[:3]:
         raise storage.changed(path)
 
 
@@ -159,8 +175,7 @@ def check_columns(files: Sequence[InputFile], columns: Columns, max_bytes: int) 
         return
     first: tuple[str, Removal] | None = None
     for file in files[:: max(len(files) // 8, 1)]:
-        whole = Slice(0, file.size, file.size)
-        for record in islice(read_records(file, whole, columns, max_bytes, read_ahead=False), 200):
+        for record in islice(read_records(file, _WHOLE, columns, max_bytes, read_ahead=False), 200):
             if not isinstance(record.payload, Removal):
                 return
             first = first or (file.path, record.payload)
@@ -185,7 +200,7 @@ def plan_units(inputs: Inputs) -> Iterator[list[FileSlice]]:
         name = file.path.rpartition("/")[2]
         seen[name] += 1
         count = round(file.size / slice_bytes)
-        count = count if count > 1 and can_slice(file) else 1
+        count = count if count > 1 and file.version != UNASKED and can_slice(file) else 1
         for start, end in pairwise(file.size * i // count for i in range(count + 1)):
             if unit and (unit_bytes + end - start > target or len(unit) == UNIT_FILES):
                 yield unit

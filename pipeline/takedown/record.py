@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from crawlmill import storage
 from transforms.document import Document
 from transforms.lists.sites import host_and_path
+from transforms.personal.redact import untagged
 from transforms.stage import Filter, Removal
 from transforms.url_dedup import normalise_url
 
@@ -63,8 +64,9 @@ class Record(BaseModel, frozen=True):
         """The kind and the value of each entry that names this record."""
         if (id, url or "") in self.ids:
             yield "id", id
-        if url and self.urls and (page := page_of(url)) in self.urls:
-            yield "url", page
+        if url and self.urls:
+            pages = {page_of(url), page_of(untagged(url))}
+            yield from (("url", page) for page in sorted(self.urls.intersection(pages)))
         if url and self.domains:
             labels = host_and_path(url)[0].split(".")
             domains = (".".join(labels[start:]) for start in range(len(labels)))

@@ -12,7 +12,7 @@ from pipeline.output.manifest import Manifest
 from pipeline.output.tables import parquet_file
 from pipeline.takedown.record import Place, Record, page_of
 from transforms.lists.domain_lists import parse_entry
-from transforms.personal.redact import redact_name
+from transforms.personal.redact import redact_name, untagged
 
 Entry = tuple[str, str]
 """A kind, and a value as the record spells it."""
@@ -67,7 +67,8 @@ def find(out: str, manifest: Manifest, wanted: Sequence[Pattern]) -> Found:
     guess, hits, matches = _of_sites(meant), Counter[Entry](), []
     for file, number, row in _rows(out, [*manifest["shards"], *manifest["ledger"]]):
         entries = list(guess.matches(row["id"], row["url"], row["offset"]))
-        if entries := entries + [entry for entry in [("id", row["id"])] if entry in meant]:
+        own = {("id", row["id"]), ("id", untagged(row["id"]))}
+        if entries := entries + sorted(own & meant):
             hits.update(entries)
             matches.append(Match(file, number, row, entries[0][0]))
     counts = {pattern.typed: sum(hits[entry] for entry in pattern.entries) for pattern in wanted}
@@ -94,7 +95,7 @@ def _as_domain(text: str) -> set[Entry]:
 
 
 def _as_url(text: str) -> set[Entry]:
-    """The corpus may hold it with its personal data replaced."""
+    """The corpus may hold it with its personal data replaced. All that differ only there match."""
     return {("url", page) for url in (text, redact_name(text)) if (page := page_of(url.strip()))}
 
 

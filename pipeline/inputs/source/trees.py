@@ -86,13 +86,19 @@ def _files(root: str, paths: list[str], with_commits: bool) -> Iterator[InputFil
         names = " AND ".join(sorted(next(filter(None, found), ())))
         return {"repository": repository} | ({"license": names} if names else {})
 
-    marks = _marks(root, paths) if _is_repository(root) else {}
+    marks, dated = (_marks(root, paths), _last_date(root)) if _is_repository(root) else ({}, {})
     for path in paths:
         shown = path.encode(errors="replace").decode()
-        own = {"path": shown, **about(PurePosixPath(path).parent), **marks.get(path, {})}
+        own = {"path": shown, **about(PurePosixPath(path).parent), **marks.get(path, {}), **dated}
         yield InputFile(f"{root}/{path}", 0, "", f"{repository}/{shown}", "source", own)
     if with_commits and _is_repository(root):
         yield from history(root, about(PurePosixPath()))
+
+
+def _last_date(root: str) -> dict[str, str]:
+    """A file is as new as the last commit, so in dedup it outlives the commit that added it."""
+    found = git(root, "rev-list", "--ignore-missing", "--timestamp", "-1", "HEAD", "--").split()
+    return {"date": found[0]} if found else {}
 
 
 def _marks(root: str, paths: list[str]) -> dict[str, dict[str, str]]:
@@ -115,7 +121,7 @@ def read_source(file: InputFile, data: IO[bytes], max_bytes: int) -> Record:
     if isinstance(text, str):
         fields["programming_language"] = kinds.language_of(path, text)
         fields["license"] = declared_license(text) or fields.get("license")
-    return Record(0, text, fields=fields, known={"domain": "code"})
+    return Record(0, text, date=fields.pop("date", None), fields=fields, known={"domain": "code"})
 
 
 def _text(data: IO[bytes], size: int, max_bytes: int) -> str | Removal:

@@ -12,16 +12,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.curate import curate
+from pipeline import curate as whole_job
+from pipeline.inputs.files import find_inputs
 from pipeline.phases import reading
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
+from pipeline.runners import Runner
 from pipeline.sample.warc import response
 from tests.support.pdfs import column, pdf
 from transforms.extract import Extract
 from transforms.page import PageReader
 
 PROSE = "The river floods the meadow each spring, and the farmers move their sheep uphill."
+
+
+def curate(inputs, out, recipe):
+    return whole_job.curate(inputs, out, recipe, Runner(workers=1))
 
 
 def only(*stages, settings=()):
@@ -70,8 +76,6 @@ def test_files_that_differ_in_fields_and_types_lose_nothing(tmp_path, write_json
 
 
 def test_a_corpus_is_read_by_its_manifest(sample_corpus, tmp_path, rows_of):
-    from pipeline.inputs.files import find_inputs
-
     shutil.copytree(sample_corpus, corpus := tmp_path / "corpora/one")
     shutil.copy(next(corpus.glob("data/*/*.parquet")), corpus / "data/stray.parquet")
     shards = sorted(str(path) for path in corpus.glob("data/*/*.parquet"))
@@ -106,6 +110,27 @@ def test_the_output_has_no_local_path_and_confirms_no_guess(tmp_path, write_json
     rows, keys = curated("one", "415-867-5309")
     assert (rows, keys) == curated("other", "415-867-5310")
     assert ("file:///a%20page.html", "a page.html") in [(r["url"], r["source"]) for r in rows]
+
+
+def test_captures_of_a_redacted_url_are_told_from_other_urls(tmp_path, write_jsonl, rows_of):
+    rows = [
+        {
+            "id": id,
+            "text": f"{PROSE} {id}",
+            "url": f"http://a.org/?to={name}@gmail.com",
+            "date": day,
+        }
+        for id, name, day in [
+            ("old", "ann", 10**9),
+            ("new", "ann", 2 * 10**9),
+            ("other", "bob", 10**9),
+        ]
+    ]
+    curate(
+        [write_jsonl(tmp_path / "a.jsonl", rows)], out := tmp_path / "out", only("pii", "url_dedup")
+    )
+    assert len({row["url"] for row in rows_of(out)}) == 2
+    assert [(row["id"], row["duplicate_of"]) for row in rows_of(out, "removed")] == [("old", "new")]
 
 
 class Title(PageReader):

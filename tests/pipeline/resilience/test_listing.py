@@ -1,11 +1,16 @@
 import gzip
+import itertools
+import json
 
 import pytest
 
 from crawlmill.errors import UserError
-from pipeline.inputs.files import find_inputs
+from pipeline.curate import curate
+from pipeline.inputs.files import find_inputs, plan_units
 from pipeline.inputs.listing import COMMON_CRAWL, listed_files
-from tests.support.servers import files_in, serving
+from pipeline.recipe_files import load_recipe
+from pipeline.runners import Runner
+from tests.support.servers import Reply, files_in, serving
 
 CRAWL = "crawl-data/CC-MAIN-2026-01"
 NAMES = [f"{CRAWL}/segments/1/warc/{name}.warc.gz" for name in "cab"]
@@ -74,3 +79,32 @@ def test_a_server_cannot_make_the_job_read_local_files(mirror):
     (mirror / "my.paths").write_text(str(mirror / NAMES[0]))
     with serving(files_in(mirror)) as url, pytest.raises(UserError, match="names the local"):
         find_inputs([f"{url}/my.paths"])
+
+
+def throttling(count, asked):
+    """Serves a listing and its files, of many sizes. Now and then it turns a request away."""
+    turns = itertools.count(1)
+
+    def answer(request):
+        asked.append(request.path)
+        if status := {0: 403, 1: 403, 45: 503}.get(next(turns) % 90 if len(asked) > 2 else 2):
+            return Reply(status, {})
+        if request.path.endswith(".paths"):
+            return Reply(200, {}, "".join(f"{n}.jsonl\n" for n in range(count)).encode())
+        rows = 1 + int(request.path.strip("/.jsonl")) % 3
+        return Reply(200, {}, (json.dumps({"text": "Some words."}) + "\n").encode() * rows)
+
+    return answer
+
+
+def test_a_long_listing_is_planned_without_a_request_for_each_file():
+    with serving(throttling(20_000, asked := [])) as url:
+        units = list(plan_units(find_inputs([f"{url}/all.paths"])))
+    assert sum(map(len, units)) == 20_000 and len(asked) < 30
+
+
+def test_files_of_unknown_size_are_read_whole_despite_throttling(tmp_path):
+    recipe = load_recipe("default", only=["pii"])
+    with serving(throttling(300, asked := [])) as url:
+        manifest = curate([f"{url}/all.paths"], tmp_path / "out", recipe, Runner(workers=1))
+    assert manifest["counts"]["kept"] == 600 and len(asked) < 400
