@@ -54,8 +54,10 @@ class Language(Filter):
         return [self.path]
 
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
-        found = identify(fasttext_model.load(self.path), list(map(_telling_text, documents)))
-        for document, (code, score) in zip(documents, found, strict=True):
+        """Rows of a corpus keep their tags, unless the recipe names a model."""
+        untagged = [d for d in documents if self.model or d.language == UNDETERMINED]
+        found = identify(fasttext_model.load(self.path), list(map(_telling_text, untagged)))
+        for document, (code, score) in zip(untagged, found, strict=True):
             document.language, document.language_score = code, score
         return [self.check(document) if self.enabled else None for document in documents]
 

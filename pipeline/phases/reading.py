@@ -70,7 +70,8 @@ class _Reader:
         document = Document(clean(record.id or ""), body, clean(record.url or "") or None, **own)
         document.date = self._date(record, piece)
         if not document.id:
-            document.id = made_id(piece.name, record.offset, body.string)
+            made_of = content.reason if isinstance(content, Removal) else content.text
+            document.id = made_id(piece.name, record.offset, made_of)
             document.notes[MADE_ID] = 1
         if isinstance(record.payload, Rules):
             self.rules.append(rules_row(record.url, document.date, record.payload))

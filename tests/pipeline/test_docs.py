@@ -107,3 +107,17 @@ def test_every_link_leads_to_a_file():
     links = [(p, link) for p in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", p.read_text())]
     assert len(links) > 40
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_examples_of_opt_outs(examples, run, tmp_path, write_jsonl, rows_of):
+    examples("opt-outs.md", "robots.sh", "licences.sh", "title.py")
+    (tmp_path / "robots").mkdir()
+    rules = {"url": "https://nature-1.example/robots.txt", "text": "User-agent: CCBot\nDisallow: /"}
+    write_jsonl(tmp_path / "robots/a.jsonl", [rules])
+    assert "robots_txt" in run("sh", "robots.sh")
+    assert not any("//nature-1." in row["url"] for row in rows_of(tmp_path / "corpus"))
+    assert "other_license" in run("sh", "licences.sh")
+
+    (tmp_path / "title.yaml").write_text("title: {class: 'title:Title'}")
+    run("crawlmill", "curate", "crawl", "--out", "titled", "--recipe", "title.yaml")
+    assert any(row["title"] for row in rows_of(tmp_path / "titled"))

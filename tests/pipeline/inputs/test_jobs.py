@@ -82,9 +82,7 @@ def test_a_corpus_is_read_by_its_manifest(sample_corpus, tmp_path, rows_of):
     for name in ("one", "", "*", "one/*", "**/*.parquet", "one/manifest.json"):
         assert [f.path for f in find_inputs([f"{corpus.parent}/{name}"]).files] == shards
     curate([corpus], out := tmp_path / "out", only("pii"))
-    untagged = {"language_score": None, "language": None}
-    after, before = ({row["id"]: row | untagged for row in rows_of(one)} for one in (out, corpus))
-    assert after == before
+    assert rows_of(out) == rows_of(corpus)
 
 
 def test_a_corpus_of_format_1_loses_only_its_local_paths(tmp_path, rows_of):
@@ -93,7 +91,7 @@ def test_a_corpus_of_format_1_loses_only_its_local_paths(tmp_path, rows_of):
     curate([tmp_path / "corpus"], out := tmp_path / "out", only("pii"))
     for old, new in zip(rows_of(tmp_path / "corpus"), rows_of(out), strict=True):
         assert new["source"] == old.pop("source").rpartition("/")[2]
-        assert all(new[name] == value for name, value in old.items() if "language" not in name)
+        assert all(new[name] == value for name, value in old.items())
 
 
 def test_the_output_has_no_local_path_and_confirms_no_guess(tmp_path, write_jsonl, rows_of):

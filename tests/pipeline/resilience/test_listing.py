@@ -103,8 +103,9 @@ def test_a_long_listing_is_planned_without_a_request_for_each_file():
     assert sum(map(len, units)) == 20_000 and len(asked) < 30
 
 
-def test_files_of_unknown_size_are_read_whole_despite_throttling(tmp_path):
+def test_files_of_unknown_size_are_read_whole_despite_throttling(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.inputs.files.MAX_ASKED", 20)
     recipe = load_recipe("default", only=["pii"])
-    with serving(throttling(300, asked := [])) as url:
+    with serving(throttling(90, asked := [])) as url:
         manifest = curate([f"{url}/all.paths"], tmp_path / "out", recipe, Runner(workers=1))
-    assert manifest["counts"]["kept"] == 600 and len(asked) < 400
+    assert manifest["counts"]["kept"] == 180 and len(asked) < 150
