@@ -55,7 +55,7 @@ class Language(Filter):
 
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
         """Rows of a corpus keep their tags, unless the recipe names a model."""
-        untagged = [d for d in documents if self.model or d.language == UNDETERMINED]
+        untagged = [d for d in documents if self.model or not d.language_score]
         found = identify(fasttext_model.load(self.path), list(map(_telling_text, untagged)))
         for document, (code, score) in zip(untagged, found, strict=True):
             document.language, document.language_score = code, score

@@ -107,6 +107,8 @@ def extract(
     from pipeline.recipe_files import load_recipe
 
     chosen, recorder = load_recipe(recipe, settings or ()), Recorder()
+    unasked = chosen.opt_out.model_copy(update={"enabled": False})  # this builds no corpus
+    chosen = chosen.model_copy(update={"opt_out": unasked})
     found = find_inputs(inputs, read=chosen.read)
     check_columns(found.files, chosen.read, chosen.extract.max_bytes)
     pieces = [piece for unit in plan_units(found) for piece in unit]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import IO, Any
 from urllib.parse import quote, unquote
@@ -15,8 +15,8 @@ from crawlmill.errors import UserError
 from pipeline.inputs.names import distinct
 from pipeline.inputs.parquet import read_parquet
 from pipeline.inputs.record import InputFile, Record, Slice
-from pipeline.inputs.tabular import Column, Columns
-from pipeline.output.tables import DATA
+from pipeline.inputs.tabular import TYPES, Column, Columns
+from pipeline.output.tables import DATA, arrow_type
 from transforms.text.content import Content, Span
 
 MANIFEST = "manifest.json"
@@ -50,10 +50,12 @@ def refuse_unfinished(paths: Iterable[str]) -> None:
             raise UserError(f"{folder} holds a job that has not finished; finish it, or move it")
 
 
-def with_their_columns(read: Columns, files: Sequence[InputFile]) -> Columns:
-    """Columns that stages added to a corpus stay typed, unless corpora differ on the type."""
+def with_their_columns(
+    read: Columns, files: Sequence[InputFile], declared: Mapping[str, pa.DataType]
+) -> Columns:
+    """Columns that were added to a corpus stay typed, unless another or the recipe differs."""
     one_each = {file.about["corpus"]: file.path for file in files if file.format == "shard"}
-    kinds: dict[str, set[str | None]] = {}
+    kinds: dict[str, set[pa.DataType]] = {}
     for path in one_each.values():
         with storage.open_read(path) as file:
             try:
@@ -62,27 +64,14 @@ def with_their_columns(read: Columns, files: Sequence[InputFile]) -> Columns:
                 raise UserError(f"{path} is damaged: {error}") from None
         for field in schema:
             if field.name not in _OWN_COLUMNS and field.name.lower() not in read.drop:
-                kinds.setdefault(field.name, set()).add(_type_name(field.type))
+                kinds.setdefault(field.name, set()).add(field.type)
     found = {
-        name: Column(type=kind)
-        for name, (kind, *others) in sorted(kinds.items())
-        if kind and not others
+        name: Column(type=type_name)
+        for name, own in sorted(kinds.items())
+        for type_name, kind in TYPES.items()
+        if all(arrow_type(kind) == other for other in (*own, declared.get(name, next(iter(own)))))
     }
     return read.model_copy(update={"typed": found | read.typed})
-
-
-def _type_name(kind: pa.DataType) -> str | None:
-    if pa.types.is_list(kind):
-        item = _type_name(kind.value_type)
-        return f"list[{item}]" if item in ("string", "int", "float") else None
-    tests = {
-        "string": pa.types.is_string,
-        "int": pa.types.is_integer,
-        "float": pa.types.is_floating,
-        "bool": pa.types.is_boolean,
-        "timestamp": pa.types.is_timestamp,
-    }
-    return next((name for name, test in tests.items() if test(kind)), None)
 
 
 def read_shard(file: InputFile, data: IO[bytes], part: Slice) -> Iterator[Record]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, NamedTuple
 
+import pyarrow as pa
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from pipeline.inputs.record import Html, Payload, Record, parse_date
@@ -15,22 +16,25 @@ from transforms.fields import Names
 from transforms.stage import Removal, Settings
 from transforms.wishes.rules import Rules, kind_of_rules
 
+MAX_DEPTH = 100
 _ALIASES = {"str": "string", "text": "string", "integer": "int", "int64": "int", "double": "float"}
 _ALIASES |= {"float64": "float", "boolean": "bool", "datetime": "timestamp", "date": "timestamp"}
-_TYPES: dict[str, Any] = {
+TYPES: dict[str, Any] = {
     "string": str,
     "int": int,
     "float": float,
+    "int32": pa.int32(),
+    "float32": pa.float32(),
     "bool": bool,
     "timestamp": datetime,
 }
-_TYPES |= {f"list[{name}]": list[_TYPES[name]] for name in ("string", "int", "float")}  # type: ignore[valid-type]
+TYPES |= {f"list[{name}]": list[TYPES[name]] for name in ("string", "int", "float")}  # type: ignore[valid-type]
 
 
 def _type_name(name: object) -> str:
     plain = str(name).strip().lower()
-    if (plain := _ALIASES.get(plain, plain)) not in _TYPES:
-        raise ValueError(f"{name!r} is not one of the types {', '.join(_TYPES)}")
+    if (plain := _ALIASES.get(plain, plain)) not in TYPES:
+        raise ValueError(f"{name!r} is not one of the types {', '.join(TYPES)}")
     return plain
 
 
@@ -70,7 +74,7 @@ class Columns(Settings):
     commits: bool = Field(False, description="Whether a git repository gives its commits too.")
 
     def columns(self) -> dict[str, object]:
-        return {name: _TYPES[column.type] for name, column in self.typed.items()}
+        return {name: TYPES[column.type] for name, column in self.typed.items()}
 
     def record(self, offset: int, row: dict[str, Any]) -> Record:
         """Takes what it uses out of `row`."""
@@ -165,7 +169,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
         case float():
             return value if math.isfinite(value) else str(value)
         case dict() | list() | tuple() if depth > MAX_DEPTH:
-            return json.dumps(value, default=str)
+            return "[nested too deeply]"
         case dict():
             return {str(key): _plain(item, depth + 1) for key, item in value.items()}
         case list() | tuple():
@@ -181,11 +185,12 @@ def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda value: list(map(convert, value if isinstance(value, list) else [value]))
 
 
-MAX_DEPTH = 64
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "string": _string,
     "int": TypeAdapter(Annotated[int, Field(ge=-(2**63), lt=2**63)]).validate_python,
     "float": TypeAdapter(float).validate_python,
+    "int32": TypeAdapter(Annotated[int, Field(ge=-(2**31), lt=2**31)]).validate_python,
+    "float32": TypeAdapter(float).validate_python,
     "bool": TypeAdapter(bool).validate_python,
     "timestamp": parse_date,
 }

@@ -48,7 +48,9 @@ def test_a_mistake_is_one_line_before_any_work(crawlmill, sample_crawl, tmp_path
 
 
 def test_extract(crawlmill, tmp_path):
-    (tmp_path / "a.html").write_bytes("<meta charset=koi8-r><p>Привет, &#27;мир".encode("koi8-r"))
+    (tmp_path / "a.html").write_bytes(
+        "<meta charset=koi8-r><meta name=robots content=noai><p>Привет, &#27;мир".encode("koi8-r")
+    )
     (tmp_path / "b.html").write_text("<html></html>")
     status, out, err = crawlmill("extract", tmp_path, "--jsonl")
     assert (status, json.loads(out)) == (

@@ -13,7 +13,9 @@ GERMAN = "Die Fähre verlässt jeden Morgen den Hafen, wenn der Wind nicht zu st
 
 def outcomes(stage, make_document):
     code = "```\n" + "for item in items: print(item, 'is the next one')\n" * 9 + "```"
-    documents = [make_document(text) for text in (ENGLISH, f"{GERMAN}\n{code}", "12 34")]
+    documents = [
+        make_document(text, language_score=0) for text in (ENGLISH, f"{GERMAN}\n{code}", "12 34")
+    ]
     removals = stage.check_batch(documents)
     assert [document.language for document in documents] == ["en", "de", "und"]
     return [removal and removal.reason for removal in removals]

@@ -13,6 +13,7 @@ from transforms.opt_out import OptOut
 from transforms.page import Headers, Page
 from transforms.text.needles import find_all
 from transforms.wishes.licenses import is_among, page_license
+from transforms.wishes.rules import ROBOTS, Rules, objector
 
 BY = "https://creativecommons.org/licenses/by/4.0/"
 BY_SA = "http://creativecommons.org/licenses/by-sa/3.0/de/deed.en"
@@ -100,6 +101,13 @@ def test_keeping_licences(make_document):
 )
 def test_words_are_found_in_any_case(data):
     assert find_all(data, b"noai") == [match.start() for match in re.finditer(b"(?i)noai", data)]
+
+
+def test_agents_are_known_by_their_whole_names_in_a_file_of_any_size():
+    others = "".join(f"User-agent: bot{n}\n" for n in range(9000)) + "Disallow: /a\n" * 9000
+    rules = f"{others}User-agent: Google\nDisallow: /b\nUser-agent: CCBot/2.0\nDisallow: /c"
+    closed = objector(ROBOTS, Rules(ROBOTS, rules).bare(), OptOut().agents)
+    assert [closed(f"http://a.org/{path}") for path in "abc"] == [None, None, "ccbot"]
 
 
 def test_a_sites_files_apply_to_pages_in_other_files(tmp_path):

@@ -16,7 +16,7 @@ _DOMAIN = rf"(?P<domain>{_LABEL}(?:(?:\.|{_SPELT_DOT}){_LABEL}){{1,8}})"
 # Each starts with a literal, which the engine finds quickly.
 _SIGNS = {
     "@": re.compile(f"@ ?{_DOMAIN}"),
-    "%": re.compile(f"%40{_DOMAIN}"),
+    "%40": re.compile(f"%40{_DOMAIN}"),
     "[": re.compile(rf"\[ ?(?i:at|@) ?\] ?{_DOMAIN}"),
     "(": re.compile(rf"\( ?(?i:at|@) ?\) ?{_DOMAIN}"),
     "{": re.compile(rf"\{{(?i:at)\}} ?{_DOMAIN}"),

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from urllib.parse import quote, unquote
 
+import numpy as np
+
 from transforms.personal.emails import emails
 from transforms.personal.found import Found
 from transforms.personal.keys import keys
@@ -14,9 +16,15 @@ from transforms.personal.numbers import numbers
 from transforms.personal.passwords import passwords
 from transforms.text.content import Content, Span
 from transforms.text.hashing import hash_text
+from transforms.text.needles import has_any
 
 # Spaces, dashes, and the digits of Arabic, Persian, Hindi, Bengali and full-width type.
-_LOOK_ALIKE = re.compile("[\xa0\u2009\u202f\u2010-\u2013٠-٩۰-۹०-९০-৯０-９＠＋－（）]")
+_LOOK_ALIKES = {
+    *map(ord, "\xa0\u2009\u202f\u2010\u2011\u2012\u2013＠＋－（）"),
+    *(ord(zero) + digit for zero in "٠۰०০０" for digit in range(10)),
+}
+_LOOK_ALIKE = re.compile(f"[{''.join(map(chr, sorted(_LOOK_ALIKES)))}]")
+_IS_LOOK_ALIKE = np.bincount(sorted(_LOOK_ALIKES)).astype(np.uint8).tobytes()
 _ESCAPED_PART = re.compile(r"[^/?&#]+")
 _PLAIN_ID = re.compile(r"[<>:0-9a-fnruiA-F-]*")
 HIDDEN_URL = "hidden_url"
@@ -34,7 +42,7 @@ def _in_ascii(match: re.Match[str]) -> str:
 
 def find(text: str, spans: Sequence[Span] = (), is_url: bool = False) -> list[Found]:
     """In order, and without overlaps."""
-    if not text.isascii():
+    if not text.isascii() and has_any(text, _IS_LOOK_ALIKE):
         text = _LOOK_ALIKE.sub(_in_ascii, text)
     in_ascii = text.encode("ascii", "replace")
     secrets = [*keys(text, in_ascii), *passwords(text, is_url)]

@@ -1,5 +1,7 @@
-"""Finding a word in any letter case, ten times as fast as a regular expression does."""
+"""Searches that a regular expression does several times as slowly."""
 
+cimport cython
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.stdint cimport uint8_t
 
 cdef enum:
@@ -33,3 +35,16 @@ def find_all(bytes data not None, bytes word not None):
                     places.append(at)
         start += BLOCK
     return places
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def has_any(str text not None, const uint8_t[::1] marks not None):
+    cdef int width = PyUnicode_KIND(text)
+    cdef void* data = PyUnicode_DATA(text)
+    cdef Py_ssize_t at, point, size = len(marks)
+    for at in range(len(text)):
+        point = <Py_ssize_t>PyUnicode_READ(width, data, at)
+        if point < size and marks[point]:
+            return True
+    return False

@@ -20,7 +20,7 @@ _OTHERS = {
     r"creativecommons\.org/publicdomain/mark": "CC-PDM-1.0",
     r"creativecommons\.org/licenses/publicdomain": "CC-PDDC",
     r"apache\.org/licenses/license-2\.0": "Apache-2.0",
-    r"gnu\.org/(?:copyleft|licenses)/fdl": "GFDL-1.3",
+    r"gnu\.org/(?:copyleft|licenses)/fdl(?!-1\.[12])": "GFDL-1.3",
     r"gnu\.org/licenses/gpl(?:-3\.0)?(?![\w-])": "GPL-3.0",
     r"nationalarchives\.gov\.uk/doc/open-government-licence/version/3": "OGL-UK-3.0",
     r"opendatacommons\.org/licenses/odbl": "ODbL-1.0",

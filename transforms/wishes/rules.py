@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ MAX_CHARS = 500 * 1024
 """As much as RFC 9309 has crawlers read."""
 MAX_LOCATIONS = 1000
 _PATHS = {"/robots.txt": ROBOTS, "/.well-known/tdmrep.json": TDMREP}
+_AGENT = re.compile(r"^user[ -]?agent[\t :]+([\w*.-]*).*", re.IGNORECASE | re.MULTILINE)
 _NO_RULE = re.compile(r"#.*|^[ \t]*site-?maps?\b.*", re.IGNORECASE | re.MULTILINE)
 
 
@@ -41,7 +43,7 @@ class Rules(NamedTuple):
 
 
 def kind_of_rules(url: str | None) -> str | None:
-    if url and url.endswith((ROBOTS, TDMREP)):
+    if url and url.endswith((ROBOTS, TDMREP)) and origin_of(url):
         return _PATHS.get("/" + url.partition("://")[2].partition("/")[2])
     return None
 
@@ -56,10 +58,16 @@ def origin_of(url: str | None) -> str:
         return ""
 
 
+def _ours_or_other(agents: Sequence[str], line: re.Match[str]) -> str:
+    """Protego would copy each rule for each agent, and take `Google` for `Google-Extended`."""
+    name = line[1].lower().strip("*") or line[1][:1]
+    return f"User-agent: {name if name in ('*', *agents) else '-'}"
+
+
 def objector(kind: str, bare: str, agents: Sequence[str]) -> Callable[[str], str | None]:
     """For a URL, it gives the agent that may not fetch it, or the location that is reserved."""
     if kind == ROBOTS:
-        robots = Protego.parse(bare)
+        robots = Protego.parse(_AGENT.sub(partial(_ours_or_other, agents), bare))
         return lambda url: next((name for name in agents if not robots.can_fetch(url, name)), None)
     # A location is written as in robots.txt, and the first that matches decides.
     locations = [

@@ -44,7 +44,7 @@ def all_text(out):
 
 def test_files_that_differ_in_fields_and_types_lose_nothing(tmp_path, write_jsonl, rows_of):
     rows = [
-        {"id": "a", "text": PROSE, "dump": "CC-1", "tokens": "12", "license": "MIT"},
+        {"id": "a", "text": PROSE, "dump": "CC-1", "tags": ["a"], "tokens": "12", "license": "MIT"},
         {
             "id": "b",
             "text": PROSE,
@@ -58,7 +58,10 @@ def test_files_that_differ_in_fields_and_types_lose_nothing(tmp_path, write_json
     table["seen"] = pa.array([{"at": 1}], pa.struct([("at", pa.timestamp("ns"))]))
     pq.write_table(pa.table(table), tmp_path / "b.parquet")
     files = [write_jsonl(tmp_path / "a.jsonl", rows), tmp_path / "b.parquet"]
-    settings = ["read.typed={dump: string, tokens: int}", "read.drop=secret_sauce"]
+    settings = [
+        "read.typed={dump: string, tokens: int32, tags: 'list[string]'}",
+        "read.drop=secret_sauce",
+    ]
     curate(files, out := tmp_path / "out", only("pii", settings=settings))
 
     found = [
@@ -82,7 +85,7 @@ def test_a_corpus_is_read_by_its_manifest(sample_corpus, tmp_path, rows_of):
     for name in ("one", "", "*", "one/*", "**/*.parquet", "one/manifest.json"):
         assert [f.path for f in find_inputs([f"{corpus.parent}/{name}"]).files] == shards
     curate([corpus], out := tmp_path / "out", only("pii"))
-    assert rows_of(out) == rows_of(corpus)
+    assert rows_of(out) == rows_of(sample_corpus)
 
 
 def test_a_corpus_of_format_1_loses_only_its_local_paths(tmp_path, rows_of):
