@@ -121,3 +121,18 @@ def test_the_examples_of_opt_outs(examples, run, tmp_path, write_jsonl, rows_of)
     (tmp_path / "title.yaml").write_text("title: {class: 'title:Title'}")
     run("crawlmill", "curate", "crawl", "--out", "titled", "--recipe", "title.yaml")
     assert any(row["title"] for row in rows_of(tmp_path / "titled"))
+
+
+def test_the_examples_of_input(examples, run, tmp_path, write_jsonl, rows_of):
+    examples("input.md", "command.sh", "fields.yaml")
+    (tmp_path / "dump").mkdir()
+    row = {"content": "Some words.", "metadata": {"link": "http://a.org/"}, "dump": "CC-1"}
+    write_jsonl(tmp_path / "dump/a.jsonl", [row | {"stats": {"token_count": 3}, "embedding": [1]}])
+    run(
+        "sh",
+        "-c",
+        (tmp_path / "command.sh").read_text().strip() + " --recipe fields.yaml --only pii",
+    )
+    [row] = rows_of(tmp_path / "corpus")
+    assert (row["url"], row["dump"], row["tokens"]) == ("http://a.org/", "CC-1", 3)
+    assert "embedding" not in row["metadata"]
