@@ -53,6 +53,8 @@ class Pii(Editor, Filter):
 
     def scrub(self, document: Document, removal: Removal) -> Removal:
         redact_names(document)
+        if any(measure.removal() for measure in self.measure(document)):
+            removal = removal._replace(is_private=True)
         if isinstance(removal.detail, str):
             return removal._replace(detail=redact_text(removal.detail))
         return removal

@@ -49,8 +49,9 @@ def test_no_excerpt_shows_a_page_that_was_dense_with_personal_data(tmp_path, wri
     rows = [*map(directory, range(5)), {"url": "http://uni.example/bridge", "text": STORY}]
     counts = curate([write_jsonl(tmp_path / "in.jsonl", rows)], tmp_path / "out")["counts"]
     assert (counts["kept"], counts["stages"]["pii"]) == (1, {"dense_with_pii": 5})
-    for name in ("report.html", "summary.json"):
-        assert "Zebedee" not in (tmp_path / "out" / name).read_text()
+    curate([tmp_path / "in.jsonl"], tmp_path / "none", load_recipe(settings=["language.keep=ja"]))
+    for name in ("out/report.html", "out/summary.json", "none/report.html", "none/summary.json"):
+        assert "Zebedee" not in (tmp_path / name).read_text()
 
 
 @pytest.mark.parametrize("name", ["default", "llama3", "fineweb"])
