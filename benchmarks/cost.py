@@ -14,6 +14,9 @@ import typer
 from benchmarks.generated import PLANTED_ONE_IN
 from benchmarks.measure import Cost, measure
 from benchmarks.workbench import BIN, Workbench
+from pipeline import curate
+from pipeline.recipe import Recipe
+from pipeline.runners import Runner
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
 REPEATS = 5
@@ -59,6 +62,41 @@ def mixed(bench: Workbench) -> Iterator[str]:
     crawl = bench.mixed()
     yield from beside(partial(bench.ours, "mixed", crawl), partial(bench.peer, "fineweb", crawl))
     yield from profile(bench, "mixed")
+
+
+def fast(bench: Workbench) -> Iterator[str]:
+    """A job on one page stands for start-up, on both sides."""
+    one, crawl = bench.one_page(), bench.web()
+    beam = partial(measure, [BIN / "python", "-c", "import apache_beam"], bench.folder / "beam.log")
+    runs = [partial(bench.ours, "fast", source) for source in (one, crawl)]
+    runs += [partial(bench.fast_peer, source) for source in (one, crawl)]
+    rounds = [[run() for run in (*runs, beam)] for _ in range(REPEATS)]
+    start, ours, peer_start, peer, imported = (
+        sorted(costs)[REPEATS // 2] for costs in zip(*rounds, strict=True)
+    )
+    further = (ours.cpu_s - start.cpu_s) / (peer.cpu_s - peer_start.cpu_s)
+    yield f"crawlmill: {ours}; resiliparse: {peer}; each further page {further:.2f} times its cost"
+    yield f"one page: {start}; {start.wall_s / imported.wall_s:.2f} times Beam's import"
+
+
+def dry_run(bench: Workbench) -> Iterator[str]:
+    cost = bench.ours("dry-run", bench.mixed())
+    found, out = manifest(bench, "dry-run"), bench.folder / "out-dry-run"
+    summary = json.loads((out / "summary.json").read_text())
+    sizes = Counter[bool]()
+    for path in out.glob("*/**/*.*"):
+        sizes[path.is_relative_to(out / "work")] += path.stat().st_size
+    real = {
+        "read": found["counts"]["read"],
+        "kept": found["counts"]["kept"],
+        "tokens": (summary["extracted_bytes"] - sum(summary["lost_bytes"].values())) / 4,
+        "cpu_seconds": cost.cpu_s,
+        "shuffled_bytes": sum(found["cost"]["shuffled_bytes"].values()),
+        "corpus_bytes": sizes[False],
+        "work_bytes": sizes[True],
+    }
+    guess = curate.dry_run([str(bench.mixed())], str(out), Recipe(), Runner())._asdict()
+    yield ", ".join(f"{name} {guess[name] / value - 1:+.0%}" for name, value in real.items())
 
 
 def workers(bench: Workbench) -> Iterator[str]:
@@ -116,7 +154,8 @@ def copies(bench: Workbench) -> Iterator[str]:
 
 
 CASES: dict[str, Callable[[Workbench], Iterator[str]]] = {
-    case.__name__: case for case in (web, mixed, workers, refilter, dedup, scale, copies)
+    case.__name__: case
+    for case in (web, mixed, fast, dry_run, workers, refilter, dedup, scale, copies)
 }
 
 

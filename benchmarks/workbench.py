@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from benchmarks import crawls
@@ -14,7 +14,7 @@ from benchmarks.generated import Writer, write_documents
 from benchmarks.measure import Cost, measure
 
 MANUALS = ["python3.11-doc", "python-scipy-doc", "postgresql-doc-15", "debian-handbook"]
-PEER = ["datatrove[processing,io]==0.10.1", "spacy", "lxml_html_clean"]
+PEER = ["datatrove[processing,io]==0.10.1", "spacy", "lxml_html_clean", "resiliparse==2.1.0"]
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 FILES = 8
@@ -24,7 +24,7 @@ class Workbench:
     def __init__(self, data: Path, folder: Path) -> None:
         self.data, self.folder = data, folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
-        for package in ("pipeline", "transforms", "classifiers", "trainer"):
+        for package in ("crawlmill", "pipeline", "transforms", "classifiers", "trainer"):
             compileall.compile_dir(ROOT / package, quiet=1)  # as an installed one is, and the peer
 
     def ours(self, name: str, source: Path, *options: object, workers: int = 2) -> Cost:
@@ -36,6 +36,17 @@ class Workbench:
         out, script = self._fresh("out-peer"), Path(__file__).with_name("peer_datatrove.py")
         python = self._made("peer", self._install_peer) / "bin/python"
         return measure([python, script, recipe, source, out, 2], out.with_suffix(".log"))
+
+    def fast_peer(self, source: Path) -> Cost:
+        out, script = self._fresh("out-peer"), Path(__file__).with_name("peer_resiliparse.py")
+        python = self._made("peer", self._install_peer) / "bin/python"
+        return measure([python, script, source, out], out.with_suffix(".log"))
+
+    def one_page(self) -> Path:
+        def make(path: Path) -> None:
+            crawls.write_crawl(path, islice(crawls.page_sets(self.data), 1), 1)
+
+        return self._made("one-page", make)
 
     def web(self) -> Path:
         return self._made("web", lambda path: crawls.write_crawl(path, crawls.page_sets(self.data)))
