@@ -38,11 +38,16 @@ ENTRYPOINT ["/opt/apache/beam/boot"]
 
 
 FROM crawlmill AS trainer
-# torch.compile needs a C compiler. PyPI's torch brings its own CUDA.
+# torch.compile needs a C compiler, and NCCL the verbs libraries for InfiniBand and RoCE.
+# PyPI's torch brings its own CUDA 13, which needs a driver of release 580 or later on the node.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ \
+    && apt-get install --yes --no-install-recommends g++ libibverbs1 ibverbs-providers librdmacm1 \
     && rm -rf /var/lib/apt/lists/*
+# GKE mounts the driver here, and tells no one.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=${PATH}:/usr/local/nvidia/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
 
 FROM crawlmill AS flink

@@ -1,47 +1,19 @@
-"""What a config would cost, worked out from its numbers alone."""
+"""What a config would cost: counts from its numbers, and memory from a rehearsed step."""
 
-from crawlmill.terminal import table
+from collections.abc import Sequence
+
+from crawlmill.terminal import say, table
 from trainer.config.schema import Config
 from trainer.data import passes
 from trainer.data.loader import Slot
 from trainer.parallel.layout import Layout
+from trainer.parallel.rehearsal import Memory, rehearse
 from trainer.pretrained.origin import find_origin
 from trainer.schedule import Segment, learning_rate, plan
 from trainer.start import fitted_to, given_tokenizer
 
 GIB = 2**30
-LOSS_CHUNK_LOGITS = 2**29  # as trainer.model.loss has it on a GPU
-
-
-def state_bytes(config: Config, layout: Layout) -> float:
-    """Shards of float32 weights, gradients and moments, and the layers that FSDP holds whole."""
-    model = config.model
-    copies = 3 if config.optimizer.name == "lion" else 4
-    sharded = 4 * copies * model.parameters / (layout.shards * layout.context * layout.tensor)
-    outer = model.parameters - model.layers * model.layer_parameters
-    held_layers = 2 if layout.data * layout.context > 1 else model.layers
-    gathered = _width(config) * (outer + held_layers * model.layer_parameters)
-    unreduced = 4 * (outer + model.layer_parameters)
-    return sharded + (gathered + unreduced) / layout.tensor
-
-
-def activation_bytes(config: Config, layout: Layout, segment: Segment) -> float:
-    model = config.model
-    slot = Slot(ranks=layout.data, micro_batch_tokens=config.runtime.micro_batch_tokens)
-    tokens = slot.micro_batches(segment)[1] * segment.seq_len / layout.context
-    keys = 2 * model.kv_heads * model.head_size * layout.context
-    split = 2 * model.dim + 2 * model.heads * model.head_size + keys + 3 * model.ffn_dim
-    layer = 2 * model.dim + split / layout.tensor  # values that a layer keeps for each token
-    if config.runtime.activation_checkpointing:
-        kept = model.layers * model.dim / layout.tensor + 2 * layer
-    else:
-        kept = (model.layers + 1) * layer
-    logits = min(LOSS_CHUNK_LOGITS, tokens * model.vocabulary / layout.tensor)
-    return _width(config) * tokens * kept + 8 * logits
-
-
-def _width(config: Config) -> int:
-    return 4 if config.runtime.precision == "float32" else 2
+FITTING = 72 * GIB  # of an 80 GB card, a tenth goes to CUDA, NCCL and fragmentation
 
 
 def describe(config: Config, gpus: int) -> str:
@@ -50,42 +22,74 @@ def describe(config: Config, gpus: int) -> str:
         config = fitted_to(find_origin(start), config)
     config = config.with_vocabulary(tokenizer.size if tokenizer else config.tokenizer.vocab_size)
     model, layout, segments = config.model, Layout.of(config, gpus), plan(config)
-    state = state_bytes(config, layout)
-    rows, step, flops = [], 0, 0.0
-    for segment in segments:
-        first = learning_rate(config, segment, step + 1, 1)
-        step += segment.steps
-        last = learning_rate(config, segment, step, segment.steps)
-        flops += model.flops(segment.tokens, segment.tokens * (segment.seq_len + 1) / 2)
-        counts = (segment.steps, segment.tokens, segment.seq_len, segment.batch_tokens)
-        rows.append(
-            [
-                segment.name,
-                *(f"{count:,}" for count in counts),
-                f"{first:.1e} to {last:.1e}",
-                f"{(state + activation_bytes(config, layout, segment)) / GIB:.1f}",
-                ", ".join(f"{name} {share:.0%}" for name, share in segment.shares.items()),
-            ]
-        )
-    optimizer = config.optimizer
+    available = passes.estimated(config, tokenizer) if config.data.corpora else None
+    heaviest = heaviest_segment(config, layout)
+    memory = _memory(config, layout, heaviest)
+    flops = sum(model.flops(s.tokens, s.tokens * (s.seq_len + 1) / 2) for s in segments)
+    optimizer, verdict = config.optimizer, "fits" if memory.peak <= FITTING else "does not fit"
     facts = {
         "parameters": f"{model.parameters:,}",
         "vocabulary": f"{model.vocabulary:,}",
         "tokens": f"{sum(segment.tokens for segment in segments):,}",
         "FLOPs": f"{flops:.3g} at most, when documents fill their sequences",
         "learning rate": f"peak {optimizer.lr:.1e} after {optimizer.warmup_steps:,} warm-up steps",
-        "GPUs": f"{gpus:,} = {layout.replicas} replicas x {layout.shards} shards x "
-        f"{layout.context} context x {layout.tensor} tensor",
-        "memory per GPU": f"about {state / GIB:.1f} GiB for weights, gradients and optimizer; "
-        "the table adds activations",
+        "GPUs": f"{gpus:,} = {layout.pipeline} pipeline x {layout.replicas} replicas x "
+        f"{layout.shards} shards x {layout.context} context x {layout.tensor} tensor",
+        "memory per GPU": f"{memory.peak / GIB:.1f} GiB at the peak of {heaviest.name}, which "
+        f"{verdict} 80 GB; {memory.at_rest / GIB:.1f} GiB between steps",
     }
-    header = ["stage", "steps", "tokens", "length", "batch", "lr", "GiB per GPU", "mix"]
-    lines = [*(f"{name:<16}{value}" for name, value in facts.items()), "", table(header, rows)]
+    lines = [f"{name:<16}{value}" for name, value in facts.items()]
+    lines += ["", _schedule(config, layout, segments)]
     if config.long_context:
         lines += [
             "",
             "Context stages are shown at their budget; each ends when it passes its gate.",
         ]
-    if config.data.corpora:
-        lines += passes.warnings("this run", config, passes.estimated(config, tokenizer))
+    if available:
+        lines += passes.warnings("this run", config, available)
     return "\n".join(lines)
+
+
+def heaviest_segment(config: Config, layout: Layout) -> Segment:
+    """The one with the most tokens on a rank at a time, and then with the most keys."""
+
+    def load(segment: Segment) -> tuple[float, int]:
+        own = layout.at(segment.seq_len)
+        slot = Slot(0, own.data, config.runtime.micro_batch_tokens, stages=own.pipeline)
+        tokens = slot.micro_batches(segment)[1] * segment.seq_len
+        return tokens / own.context, tokens
+
+    return max(plan(config), key=load)
+
+
+def _memory(config: Config, layout: Layout, segment: Segment) -> Memory:
+    """In a pipeline the first rank has the most micro-batches in flight, the second the most of
+    those with all their layers, and the last the logits."""
+    found = []
+    for stage in sorted({0, min(1, layout.pipeline - 1), layout.pipeline - 1}):
+        rank = stage * layout.ranks_a_stage
+        if layout.ranks > 1:
+            say(f"rehearsing a step of {segment.name} as rank {rank:,} of {layout.ranks:,}")
+        found.append(rehearse(config, layout, segment, rank))
+    return max(found, key=lambda memory: memory.peak)
+
+
+def _schedule(config: Config, layout: Layout, segments: Sequence[Segment]) -> str:
+    rows, step = [], 0
+    for segment in segments:
+        first = learning_rate(config, segment, step + 1, 1)
+        step += segment.steps
+        last = learning_rate(config, segment, step, segment.steps)
+        counts = (segment.steps, segment.tokens, segment.seq_len, segment.batch_tokens)
+        own = layout.at(segment.seq_len)
+        rows.append(
+            [
+                segment.name,
+                *(f"{count:,}" for count in counts),
+                f"{first:.1e} to {last:.1e}",
+                f"{own.data} x {own.context}",
+                ", ".join(f"{name} {share:.0%}" for name, share in segment.shares.items()),
+            ]
+        )
+    header = ["stage", "steps", "tokens", "length", "batch", "lr", "data x context", "mix"]
+    return table(header, rows)

@@ -54,14 +54,17 @@ spec:
             - --config=1b
             - --data=/shared/corpus
             - --out=/shared/runs/1b
+            - --set=runtime.device=cuda
           env:
             - name: NODE_RANK
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
             - {name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT, value: "280"}
+          securityContext:
+            capabilities: {add: [IPC_LOCK]} # InfiniBand pins memory
           resources:
-            limits: {nvidia.com/gpu: "8"}
+            limits: {nvidia.com/gpu: "8"} # for InfiniBand, add your cluster's RDMA resource
           volumeMounts:
             - {name: shared, mountPath: /shared}
             - {name: memory, mountPath: /dev/shm}

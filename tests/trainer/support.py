@@ -67,7 +67,12 @@ def write_corpus(root, rows, shard_rows=150):
         for start in range(0, len(own), shard_rows):
             path = root / "data" / language / f"part-{start // shard_rows:05d}.parquet"
             path.parent.mkdir(parents=True, exist_ok=True)
-            schema = SCHEMA.append(pa.field("format", "string")) if "format" in own[0] else SCHEMA
+            added = [
+                field
+                for field in pa.Table.from_pylist(own).schema
+                if field.name not in SCHEMA.names
+            ]
+            schema = pa.schema([*SCHEMA, *added])
             table = pa.Table.from_pylist(own[start : start + shard_rows], schema)
             pq.write_table(table, path)
             shards.append(

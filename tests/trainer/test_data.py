@@ -243,3 +243,15 @@ def test_formats_are_selected_and_downsampled_where_shards_have_them(corpus, tmp
 def test_a_sample_tells_the_size_of_each_source(corpus, dataset):
     config = small_config(corpus, "data.mix={all: 1, code: 1}")
     assert passes.estimated(config, TOKENIZER) == passes.counted(dataset)
+
+
+def test_a_source_selects_by_any_column_of_the_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(token_cache, "BLOCK_DOCUMENTS", 16)
+    rows = [row | {"minutes": n % 7 or None, "Kind": "ABC"[n % 3]} for n, row in enumerate(ROWS)]
+    corpus, key = write_corpus(tmp_path / "web", rows), "data.sources.all.columns"
+    config = small_config(corpus, key + "={minutes: {min: 2, max: 4}, Kind: [a, B]}")
+    wanted = [row["text"] for row in rows if row["minutes"] in (2, 3, 4) and row["Kind"] != "C"]
+    assert both_sides(opened(config, tmp_path), "all") == sorted(wanted)
+    for rule, cause in (("{hours: a}", "no column 'hours'"), ("{Kind: {min: 1}}", "cannot select")):
+        with pytest.raises(UserError, match=cause):
+            opened(small_config(corpus, f"{key}={rule}"), tmp_path)

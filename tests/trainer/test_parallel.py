@@ -1,8 +1,10 @@
 """Every layout repeats the losses of one process, through every stage of the schedule."""
 
+import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -49,24 +51,29 @@ def test_layouts_combine_on_tied_embeddings(corpus, tmp_path):
     assert_same_training(combined, alone)
 
 
-def test_two_torchrun_nodes_train_as_one_process_does(corpus, staged_run, tmp_path):
+SLURM = {
+    "scontrol": '[ "$2" = node ] && echo "  NodeAddr=127.0.0.1 NodeHostName=a" || echo a',
+    "srun": 'shift 2; SLURM_NODEID=1 "$@" & SLURM_NODEID=0 "$@" && wait $!',
+}
+
+
+def test_two_nodes_of_the_slurm_script_train_as_one_process_does(corpus, staged_run, tmp_path):
+    for name, script in SLURM.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
-    meeting = ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    job = ["-m", "trainer", "pretrain", f"--data={corpus}", f"--out={tmp_path}", "--config", STAGED]
-    nodes = [
-        subprocess.Popen([*torchrun, *meeting, f"--node-rank={node}", *job], stdout=subprocess.PIPE)
-        for node in range(2)
-    ]
-    try:
-        printed = [node.communicate(timeout=300)[0] for node in nodes]
-    finally:
-        for node in nodes:
-            node.terminate()
-    assert [node.returncode for node in nodes] == [0, 0]
-    assert [b"held-out loss" in text for text in printed] == [True, False]
-    assert_same_training(Run(tmp_path), staged_run)
+    settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "PYTHON": sys.executable, "NPROC": "1"}
+    settings |= {"SLURM_JOB_NODELIST": "a,b", "SLURM_JOB_NUM_NODES": "2", "SLURM_CPUS_ON_NODE": "1"}
+    job = [f"--data={corpus}", f"--out={tmp_path / 'run'}", "--config", STAGED]
+    printed = subprocess.check_output(
+        ["bash", "deploy/training/pretrain.sbatch", *job],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | settings | {"PORT": str(port)},
+        timeout=300,
+    )
+    assert printed.count(b"held-out loss") == 1
+    assert_same_training(Run(tmp_path / "run"), staged_run)
 
 
 def test_bfloat16_follows_float32_and_keeps_float32_weights(corpus, staged_run, tmp_path):

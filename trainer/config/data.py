@@ -20,6 +20,13 @@ from trainer.config.fields import (
 Domain = Annotated[Literal["general", "code", "math"], AnyCase]
 
 
+class Bounds(Section):
+    """Both ends count."""
+
+    min: float | None = None
+    max: float | None = None
+
+
 class Source(Section):
     """The documents that meet every condition given."""
 
@@ -32,6 +39,7 @@ class Source(Section):
     min_quality: float | None = None
     max_quality: float | None = None
     min_tokens: Count | None = None
+    columns: dict[str, Bounds | Labels] = Field(default_factory=dict)
 
 
 BUILT_IN_SOURCES = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,9 @@ import pyarrow.parquet as pq
 
 from crawlmill import storage
 from crawlmill.errors import UserError
-from trainer.config.data import DataConfig, Source
+from trainer.config.data import Bounds, DataConfig, Source
 from trainer.data.corpus import Shard, hash_limit
-from trainer.data.token_cache import TokenFile, labels, require_unchanged
+from trainer.data.token_cache import TokenFile, as_printed, labels, require_unchanged
 
 
 def scramble(keys: np.ndarray, salt: int) -> np.ndarray:
@@ -35,11 +36,13 @@ class Selection:
     data: DataConfig
     held_out: bool
 
-    def copies(self, shard: Shard, index: pa.Table) -> np.ndarray:
-        """How often each document comes in an epoch."""
+    def copies(self, shard: Shard, index: pa.Table, first_row: int = 0) -> np.ndarray:
+        """How often each document comes in an epoch. `index` may be a stretch of the shard's."""
         times = np.ones(len(index), np.int64)
         for score, count in sorted(self.data.repeat_by_quality.items()):
             times[index["quality_score"].to_numpy() >= score] = 1 if self.held_out else count
+        for column, wanted in self.source.columns.items() if draws_on(self.source, shard) else ():
+            times *= _meets(shard, column, wanted)[first_row : first_row + len(index)]
         return times * self._mask(shard, index)
 
     def _mask(self, shard: Shard, index: pa.Table) -> np.ndarray:
@@ -67,6 +70,23 @@ class Selection:
 
 def _is_in(column: pa.ChunkedArray, values: tuple[str, ...]) -> np.ndarray:
     return pc.is_in(column, pa.array(values)).to_numpy(zero_copy_only=False)
+
+
+@lru_cache(maxsize=256)
+def _meets(shard: Shard, column: str, wanted: Bounds | tuple[str, ...]) -> np.ndarray:
+    """For any column, from the shard itself. A missing value meets nothing."""
+    values = pa.chunked_array([batch[0] for batch in shard.batches([column], rows=65_536)])
+    try:
+        if not isinstance(wanted, Bounds):
+            return _is_in(pc.utf8_lower(values.cast(pa.string())), wanted)
+        numbers = as_printed(values).to_numpy()
+    except pa.ArrowException as error:
+        raise UserError(f"cannot select by {column!r} in {shard.location}: {error}") from error
+    low, high = (
+        -np.inf if wanted.min is None else wanted.min,
+        np.inf if wanted.max is None else wanted.max,
+    )
+    return (low <= numbers) & (numbers <= high)
 
 
 def positions(index: pa.Table) -> np.ndarray:

@@ -118,8 +118,10 @@ class Stream:
         file_number, block = numbers
         file = self._files[file_number]
         with storage.open_read(file.index) as stream:
-            index = pq.ParquetFile(stream).read_row_group(block, use_threads=False)
-        copies = self._selection.copies(file.shard, index)
+            parquet = pq.ParquetFile(stream)
+            index = parquet.read_row_group(block, use_threads=False)
+            first_row = block * parquet.metadata.row_group(0).num_rows
+        copies = self._selection.copies(file.shard, index, first_row)
         rows = np.repeat(np.arange(len(index)), copies)
         copy = (np.arange(len(rows)) - (copies.cumsum() - copies)[rows]).astype(np.uint64)
         keys = pa.array(index["id_hash"].to_numpy()[rows] + copy)  # each copy has its own place

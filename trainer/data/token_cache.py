@@ -141,7 +141,7 @@ def describe_documents(
         "bytes": [len(text.encode()) for text in texts],
         "id_hash": [xxhash.xxh3_64_intdigest(str(id_).encode()) for id_ in batch["id"]],
         "text_hash": [text_hash(text) for text in texts],
-        "quality_score": _as_printed(batch["quality_score"]),
+        "quality_score": as_printed(batch["quality_score"]),
         **{name: pc.utf8_lower(labels(batch, name).cast(pa.string())) for name in _LABELS},
     }
     return pa.table(columns, _INDEX)
@@ -152,6 +152,6 @@ def labels(rows: pa.Table | pa.RecordBatch, column: str) -> pa.Array:
     return rows[column] if column in rows.column_names else pa.nulls(len(rows), pa.string())
 
 
-def _as_printed(scores: pa.Array) -> pa.Array:
+def as_printed(scores: pa.Array) -> pa.Array:
     """Widens by way of decimal digits, so that a float32 0.7 still meets `min_quality: 0.7`."""
     return scores.cast(pa.string()).cast(pa.float64())

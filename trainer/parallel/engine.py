@@ -58,8 +58,12 @@ class Engine:
         self.pipeline: Pipeline | None = None
         if cluster.size > 1:
             self._spread(config, layout)
-        self.model.to_empty(device=cluster.device)
-        self._copy = WorkingCopy(self.model, working, cluster.device)
+        self._working = working
+        self.allocate()
+
+    def allocate(self) -> None:
+        self.model.to_empty(device=self.cluster.device)
+        self._copy = WorkingCopy(self.model, self._working, self.cluster.device)
 
     def fit(self, seq_len: int) -> None:
         """Takes the layout for sequences of this length. The weights stay where they are."""

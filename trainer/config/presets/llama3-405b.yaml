@@ -25,6 +25,7 @@ anneal:
   tokens: 40e6
   batch_tokens: 4_194_304  # ours
   mix: {general: 30, math: 37, code: 25, multilingual: 8}  # ours
-parallel: {tensor: 8, context: 8, planned_gpus: 2048}  # ours
-runtime: {activation_checkpointing: true, micro_batch_tokens: 65_536}
+# Data 64 on 8,192 GPUs and 128 on 16,384. At 128K, context 16 leaves 4 or 8 of that.
+parallel: {tensor: 8, pipeline: 16, context_tokens: 8192, planned_gpus: 8192}
+runtime: {activation_checkpointing: true, micro_batch_tokens: 8192}  # ours
 checkpoint: {every: 250}

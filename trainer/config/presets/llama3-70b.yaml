@@ -2,5 +2,5 @@
 extends: llama3-405b
 model: {layers: 80, dim: 8192, ffn_dim: 28672, heads: 64, kv_heads: 8, init_std: 0.01}
 optimizer: {lr: 1.5e-4}
-parallel: {tensor: 8, context: 1, planned_gpus: 256}
+parallel: {tensor: 8, pipeline: 1, context_tokens: null, planned_gpus: 256}
 runtime: {micro_batch_tokens: 32_768}
