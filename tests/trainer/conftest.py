@@ -7,6 +7,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import torch
 
+from tests.support.stores import *  # noqa: F403 - fixtures
 from tests.trainer.support import documents, small_config, write_corpus
 from trainer.pretrain import pretrain
 from trainer.run import Run

@@ -255,3 +255,11 @@ def test_a_source_selects_by_any_column_of_the_shards(tmp_path, monkeypatch):
     for rule, cause in (("{hours: a}", "no column 'hours'"), ("{Kind: {min: 1}}", "cannot select")):
         with pytest.raises(UserError, match=cause):
             opened(small_config(corpus, f"{key}={rule}"), tmp_path)
+
+
+def test_a_corpus_that_only_flags_its_junk_is_refused(tmp_path):
+    manifest = write_corpus(tmp_path, ROWS[:9]) / "manifest.json"
+    recipe = {"recipe": {"output": {"annotate": True}}}
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | recipe))
+    with pytest.raises(UserError, match="removed_by is null"):
+        list_shards({"web": str(tmp_path)})

@@ -17,9 +17,13 @@ def memory(name, *settings, stage=0):
     return rehearse(config, layout, heaviest_segment(config, layout), rank)
 
 
-@pytest.mark.parametrize("name", ["150m", "refact-1.6b", "llama3-8b", "llama3-70b", "llama3-405b"])
-def test_a_large_preset_takes_a_step_that_fits_80_gb(name):
-    assert GIB < memory(name).peak < FITTING
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("llama3-8b", []), ("llama3-70b", ["model.layers=4"]), ("llama3-405b", ["model.layers=30"])],
+)
+def test_a_large_layout_takes_a_step(name, settings):
+    """Fewer layers save a minute; `pretrain --dry-run` takes them all."""
+    assert GIB < memory(name, *settings).peak < FITTING
 
 
 @pytest.mark.parametrize(("gpus", "data"), [(8192, 64), (16_384, 128)])

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.nn.attention.flex_attention import flex_attention
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.trainer.models import CONFIG, logits, new_engine, random_pieces
@@ -86,6 +86,18 @@ def test_the_block_sparse_mask_equals_a_dense_one_and_skips_blocks(monkeypatch):
     assert attend._kernel is flex_attention
     torch.testing.assert_close(attend(q[places], k, v), dense_attention(q, k, v, lengths)[places])
     assert attend._mask.to_dense().tolist() == [[[[1, 1, 0, 0], [0, 1, 1, 0]]]]
+
+
+@pytest.mark.parametrize("lengths", [[700, 3, 128, 300, 21], [512, 256], [5, 90], [1000]])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_blocks_are_those_that_torch_finds(lengths, ranks):
+    batch = pack(random_pieces(lengths), tokens := -(-sum(lengths) // 4) * 4)
+    places = torch.tensor([place for stretch in held_by(0, ranks, tokens) for place in stretch])
+    ours = attention.BlockSparse(places, torch.from_numpy(batch.positions)[places], tokens)._mask
+    theirs = create_block_mask(ours.mask_mod, None, None, len(places), tokens, device="cpu")
+    for one, other in zip(ours.as_tuple(), theirs.as_tuple(), strict=True):
+        if torch.is_tensor(one):
+            torch.testing.assert_close(one, other, check_stride=True)
 
 
 def test_the_norm_has_the_gradients_of_torchs():

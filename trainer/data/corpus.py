@@ -94,6 +94,13 @@ def _listed_shards(name: str, location: str) -> list[Shard]:
         ]
     except (KeyError, TypeError) as error:
         raise UserError(f"{path} does not list its shards as expected: {error!r}") from error
+    recipe = manifest.get("recipe") or {}
+    if recipe.get("output", {}).get("annotate") and not recipe.get("select", {}).get("where"):
+        raise UserError(
+            f"{location} was made with --annotate, so it also holds what would have been removed; "
+            f"first run: crawlmill curate {location} --out DIR --only select "
+            '--set "select.where=removed_by is null"'
+        )
     if not shards:
         raise UserError(f"the corpus {location} holds no documents")
     return shards

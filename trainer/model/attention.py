@@ -7,7 +7,9 @@ from itertools import groupby
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+from torch.nn.attention.flex_attention import BlockMask, flex_attention
+
+BLOCK = 128
 
 # Queries THK, keys SGK and values SGK to an output THK.
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -48,14 +50,36 @@ class BlockSparse:
         def visible(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
             return (starts_T[query] <= key) & (key <= places_T[query])
 
-        build = _compiled(create_block_mask)
-        self._mask = build(visible, None, None, len(places_T), keys, device=places_T.device)
+        # From the blocks' bounds: `create_block_mask` would look at every pair of tokens.
+        firsts = torch.arange(0, keys, BLOCK, device=places_T.device)
+        lasts, starts, places = firsts + BLOCK - 1, starts_T[:, None], places_T[:, None]
+        sees_any, sees_all = (
+            F.pad(sees, (0, 0, 0, -len(sees) % BLOCK)).unflatten(0, (-1, BLOCK))
+            for sees in (
+                (starts <= lasts) & (firsts <= places),
+                (starts <= firsts) & (lasts <= places),
+            )
+        )
+        full = sees_all.all(1)
+        self._mask = BlockMask.from_kv_blocks(
+            *_listed(sees_any.any(1) & ~full),
+            *_listed(full),
+            BLOCK_SIZE=BLOCK,
+            mask_mod=visible,
+            seq_lengths=(len(places_T), keys),
+        )
         self._kernel = _compiled(flex_attention)
 
     def __call__(self, q_THK: Tensor, k_SGK: Tensor, v_SGK: Tensor) -> Tensor:
         q, k, v = (x.unsqueeze(0).transpose(1, 2) for x in (q_THK, k_SGK, v_SGK))
         out = self._kernel(q, k, v, block_mask=self._mask, enable_gqa=True)
         return out.transpose(1, 2).squeeze(0)
+
+
+def _listed(blocks: Tensor) -> tuple[Tensor, Tensor]:
+    """For each block of queries, how many blocks of keys are marked, and their numbers."""
+    marks = blocks.int()[None, None]
+    return marks.sum(-1).int(), marks.argsort(dim=-1, descending=True, stable=True).int()
 
 
 @cache

@@ -9,6 +9,7 @@ train:
   ramp:
     - {from_tokens: 40_000, batch_tokens: 1024, seq_len: 128}
     - {from_tokens: 160_000, mix: {general: 45, math: 27, code: 18, multilingual: 10}}
+optimizer: {final_lr_share: 0.1}
 long_context:
   lengths: [256, 512]
   rope_scaling: {original_length: 128}
