@@ -10,7 +10,6 @@ PAGES is a folder of page sets (`*.jsonl.xz`), MANUALS a folder of unpacked Debi
 import json
 import time
 import warnings
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,16 +22,12 @@ with warnings.catch_warnings(action="ignore"):
 from benchmarks.extraction_scores import score
 from transforms.extract import Extract
 from transforms.html.delimiters import Delimiters
-from transforms.html.model import main_blocks
 from transforms.html.network import Network
-from transforms.html.parse import parse
 from transforms.html.render import render
-from transforms.html.training.examples import all_examples, labelled_pages, site
+from transforms.html.training.examples import FOLDS, all_examples, fold, labelled_pages, site
 from transforms.html.training.references import read_pages
-from transforms.html.walk import cut
 from transforms.text.content import Content
 
-FOLDS = 5
 HEADER = "text/html; charset=utf-8"
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
@@ -85,24 +80,18 @@ def cross_validate(pages: Path, manuals: Path) -> None:
     from transforms.html.training.fit import Settings, train  # only this command needs torch
 
     sets = labelled_pages(pages, manuals)
-    everything = all_examples(sets)
+    examples = all_examples(sets)
     networks = [
-        Network(train([e for e in everything if _fold(e.site) != fold], Settings()))
-        for fold in range(FOLDS)
+        Network(train([e for e in examples if fold(e.site) != held_out], Settings()))
+        for held_out in range(FOLDS)
     ]
-    limits = Extract()
     for name, records in sets.items():
         texts = []
         for record in records:
-            tree = parse(record["html"].encode(), limits.max_nodes, limits.max_depth)
-            page = cut(tree, limits.max_depth)
-            blocks = main_blocks(page, networks[_fold(site(record["url"]))])
+            network = networks[fold(site(record["url"]))]
+            page, blocks = Extract().main_blocks(record["html"].encode(), network)
             texts.append(render(blocks, Delimiters("\n".join(page.scripts))).text)
         print(f"{name}: {json.dumps(score(records, texts))}")
-
-
-def _fold(name: str) -> int:
-    return zlib.crc32(name.encode()) % FOLDS
 
 
 if __name__ == "__main__":

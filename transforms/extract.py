@@ -4,12 +4,17 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
+from selectolax.lexbor import LexborHTMLParser
 
 from transforms.html.alternative import TRAFILATURA_DEPTH, trafilatura_blocks
 from transforms.html.delimiters import Delimiters
+from transforms.html.embedded import embedded_html
+from transforms.html.garbled import is_garbled, repair
 from transforms.html.limits import LimitExceeded
 from transforms.html.model import MODEL_FILE, main_blocks, shipped_network
-from transforms.html.parse import parse, to_utf8
+from transforms.html.network import Network
+from transforms.html.page import MENU, Block, Page
+from transforms.html.parse import is_feed, parse, to_utf8
 from transforms.html.render import render
 from transforms.html.walk import cut
 from transforms.stage import Removal, Stage
@@ -39,21 +44,44 @@ class Extract(Stage):
 
     def content(self, html: bytes | str, content_type: str | None = None) -> Content | Removal:
         """`html` is an HTTP body with its `Content-Type` header, or text that is decoded."""
-        is_own = self.extractor == "crawlmill"
-        max_depth = self.max_depth if is_own else min(self.max_depth, TRAFILATURA_DEPTH)
         try:
-            source = to_utf8(html, content_type, self.max_bytes)
-            tree = parse(source, self.max_nodes, max_depth)
-            page = cut(tree, max_depth)
-            if is_own:
-                blocks = main_blocks(page, shipped_network())
-            else:
-                blocks = trafilatura_blocks(tree, page, self.favor_precision, self.include_comments)
+            source, is_utf8 = to_utf8(html, content_type, self.max_bytes)
+            if is_feed(source):
+                return Removal("feed")
+            page, blocks = self.main_blocks(source)
         except LimitExceeded as limit:
             return Removal(*limit.args)
+        if not is_utf8:
+            repair(blocks)
         content = render(blocks, Delimiters("\n".join(page.scripts)))
+        if is_garbled(content.text, is_utf8):
+            return Removal("garbled")
         return content if content.text else Removal("no_text")
+
+    def main_blocks(
+        self, source: bytes, network: Network | None = None
+    ) -> tuple[Page, list[Block]]:
+        """A page in UTF-8, and what is kept of it. `network` replaces the shipped one."""
+        if self.extractor == "trafilatura":
+            tree, page = self._read(source, min(self.max_depth, TRAFILATURA_DEPTH))
+            return page, trafilatura_blocks(tree, page, self.favor_precision, self.include_comments)
+        page = self._read(source, self.max_depth)[1]
+        blocks = main_blocks(page, network or shipped_network())
+        if page.data and (html := embedded_html(page, shown := _letters(blocks))):
+            embedded = self._read(html.encode(errors="ignore"), self.max_depth)[1].blocks
+            embedded = [block for block in embedded if block.kind != MENU and not block.hidden]
+            if _letters(embedded) > 2 * shown:
+                blocks = [block for block in blocks[:1] if "h1" in block.label.split()] + embedded
+        return page, blocks
+
+    def _read(self, source: bytes, max_depth: int) -> tuple[LexborHTMLParser, Page]:
+        tree = parse(source, self.max_nodes, max_depth)
+        return tree, cut(tree, max_depth)
 
     def model_files(self) -> list[Path]:
         """The trained files that decide the output."""
         return [MODEL_FILE] if self.extractor == "crawlmill" else []
+
+
+def _letters(blocks: list[Block]) -> int:
+    return sum([len(block.text.strip()) for block in blocks])

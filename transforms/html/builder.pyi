@@ -1,5 +1,3 @@
-from selectolax.lexbor import LexborNode
-
 from transforms.html.page import Page
 
 class Builder:
@@ -7,12 +5,17 @@ class Builder:
 
     page: Page
     parts: list[str]
-    open_nodes: list[LexborNode]
     lead: str
     """The label of the inline element that the block begins with."""
     images: int
-    hidden_from: int
-    """The depth of the outermost open element that is hidden, or 0."""
+    hints: int
+    hidden: bool
+    """This and `hints` are those of the innermost open box."""
     def __init__(self) -> None: ...
     def flush(self, kind: int = ...) -> None:
         """Ends the block, if it has begun."""
+    def add_block(self, text: str, kind: int, lead: str) -> None: ...
+    def separate(self) -> None:
+        """Keeps what follows from continuing the last word."""
+    def may_search(self) -> bool:
+        """Whether to look through the element at hand. Keeps the work linear where they nest."""

@@ -8,11 +8,13 @@ from selectolax.lexbor import LexborNode
 
 from transforms.html import markup
 from transforms.html.code_text import read_code, tidy
+from transforms.html.line_numbers import looks_like_code
 from transforms.html.marks import LITERAL, SEAM
 from transforms.html.page import CODE, Block
+from transforms.html.visibility import beside
 
+_INDENTED = re.compile(r"^[ \t]|[;{}]$", re.MULTILINE)
 _COUNTING = re.compile(r"1\W+2(?:\W+\d+)*\W*")
-_CODE_LIKE = re.compile(r"[;{}]$|\w\(.{0,80}\)|\w ?= ?\S|^[$#] |^(?:import|def|return) |</")
 
 
 def preformatted(node: LexborNode, tag: str, label: str) -> str | None:
@@ -32,7 +34,7 @@ def code_element(node: LexborNode, text: str, label: str, starts_line: bool) -> 
     if starts_line and "\n" in text.strip():
         after = node.next
         is_alone = after is None or after.is_empty_text_node or after.tag in markup.CODE_LINES
-        if is_alone and (label or "\n  " in text or _looks_like_code(text)):
+        if is_alone and (label or "\n  " in text or looks_like_code(text)):
             return read_code(node, keep_space=True)
     return None
 
@@ -50,7 +52,7 @@ def highlighted(node: LexborNode, tag: str, classes: list[str]) -> str | None:
     code = read_code(node, keep_space=node.css_first("br, div, p, li, tr") is None)
     if markup.CODE_CLASSES.intersection(classes) <= markup.VAGUE_CODE_CLASSES:
         marked_up = sum(len(part.text(strip=True)) for part in node.css("code, .line")[:500])
-        if 2 * marked_up <= len(node.text(strip=True)) and not _looks_like_code(code):
+        if 2 * marked_up <= len(node.text(strip=True)) and not looks_like_code(code):
             return None
     return code
 
@@ -63,7 +65,7 @@ def styled(node: LexborNode, tag: str, style: str) -> str | None:
     code = read_code(node, keep_space=is_preserved)
     if is_preserved:
         return code if tag == "div" or "\n" in code else None
-    return code if "\n" in code and _looks_like_code(code) else None
+    return code if "\n" in code and looks_like_code(code) else None
 
 
 def line_table(table: LexborNode) -> str | None:
@@ -80,11 +82,23 @@ def line_table(table: LexborNode) -> str | None:
     numbers = cells[0].text().strip()
     if numbers and markup.GUTTER_CLASS.search(first) and markup.LINE_NUMBERS.fullmatch(numbers):
         return read_code(table, keep_space=True)
+    if numbers == "1" and len(cells) == 2 and table.css_first("th, table table, p, a") is None:
+        column = [cell.text().strip() for cell in table.css("td:first-child")]
+        if len(column) > 1 and column == [str(n + 1) for n in range(len(column))]:
+            lines = table.css("td:last-child")
+            code = tidy("\n".join(read_code(line, keep_space=True) for line in lines))
+            is_marked_up = cells[1].css_first("pre") is not None
+            return (
+                code if is_marked_up or (looks_like_code(code) and _INDENTED.search(code)) else None
+            )
     return None
 
 
 def settle(blocks: list[Block]) -> Iterator[Block]:
     """Joins runs of lines that are nothing but inline code, and drops what clings to code."""
+    if not any(block.kind == CODE or block.text[:1] == LITERAL for block in blocks):
+        yield from blocks
+        return
     blocks = list(_join_lines(blocks))
     is_code = [False, *(block.kind == CODE for block in blocks), False]
     for index, block in enumerate(blocks):
@@ -113,11 +127,6 @@ def _is_code_line(block: Block) -> bool:
     )
 
 
-def _looks_like_code(text: str) -> bool:
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    return 3 * sum(len(line) < 200 and bool(_CODE_LIKE.search(line)) for line in lines) > len(lines)
-
-
 def _is_one_text(node: LexborNode) -> bool:
     """As most inline code is, perhaps in a span. To see that is cheaper than any search."""
     while (first := node.first_child) is not None and first.next is None and first.tag == "span":
@@ -129,9 +138,14 @@ def _is_gutter(node: LexborNode, label: str, text: str) -> bool:
     """Whether a `pre` holds the line numbers of the code beside it."""
     if not text[-1:].isdigit() or not markup.LINE_NUMBERS.fullmatch(text):
         return False
+    counts = text.split()[:2] == ["1", "2"]
     for _ in range(2):
+        after = beside(node, "next") if counts else None
+        other = after and after.css_first("pre")
+        if other and other.text().strip("\n").count("\n") == text.count("\n"):
+            return True
         node = node.parent or node
-        if node.tag == "td" and node.next is not None and text.split()[:2] == ["1", "2"]:
+        if node.tag == "td" and node.next is not None and counts:
             return True
         label += " " + (node.attrs.get("class") or "")
     return markup.GUTTER_CLASS.search(label) is not None

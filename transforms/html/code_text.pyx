@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from transforms.html import markup
+from transforms.html.line_numbers import unnumbered
 
 cdef frozenset LINES = markup.CODE_LINES, SKIPPED = markup.CODE_SKIPPED
 cdef frozenset LAID_OUT = LINES | {"td", "th"}
@@ -49,7 +50,10 @@ def read_code(root, bint keep_space):
                 node = first
                 continue
         node = node.next
-    return tidy("".join(parts))
+    code = tidy("".join(parts))
+    if not code[:20].lstrip()[:1].isdigit():
+        return code
+    return unnumbered(code, next(filter(str.strip, parts)).strip(" \xa0\n.:|").isdigit())
 
 
 def tidy(str code not None):

@@ -1,13 +1,12 @@
-"""Formulas that a page holds in its text: between delimiters, or raised and lowered."""
+"""Formulas that a page holds in its text, between delimiters."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from transforms.html import marks
+from transforms.html import marks, raised
 from transforms.html.formulas import formula
-from transforms.html.marks import BREAK, LITERAL, MATH, SCRIPT_END, SUB, SUP
-from transforms.html.mathml import symbols_to_latex
+from transforms.html.marks import BREAK, LITERAL, MATH, SCRIPT_END
 
 MAX_LENGTH = 5000
 """How far a closing delimiter may be from the opening one."""
@@ -41,23 +40,6 @@ _COMMAND = re.compile(r"\\[a-zA-Z]{2}|[\^_]\{")
 _WORDS = re.compile(r"(?<![\\\w{])[^\W\d_]{3,20}\s+[^\W\d_]{2,20}\s|[\u3040-\u30ff\u4e00-\u9fff]")
 _ANY_MARK = re.compile(f"[{marks.ANY}]")
 _PROTECTED = re.compile(f"({MATH}[^{MATH}]*{MATH}|{LITERAL}[^{LITERAL}]*{LITERAL})")
-_RAISED = re.compile(f"([{SUP}{SUB}])([^{marks.ANY}]*){SCRIPT_END}")
-_SYMBOL = r"A-Za-z0-9\u0391-\u03c9"
-_SCRIPTED = re.compile(
-    rf"(?<![{_SYMBOL}$€£])(?<![$€£]{marks.SEAM})(?:\d{{1,9}}[.,](?=\d))?"
-    rf"(?:(?:[{_SYMBOL}]{{1,30}}+|\([^(){marks.ANY}$]{{1,40}}\))"
-    rf"(?:[{SUP}{SUB}][^{marks.ANY}]*{SCRIPT_END})++)++(?:[A-Z][a-z]?(?![a-z]))*"
-)
-_NO_EXPONENT = re.compile(
-    r"st|nd|rd|th|ère|ème|er|re|nde|me|TM|SM|\[.*\]|\.\d+|0\d|[^\w+\-−∞′]*|.{41,}|.*[^\W\d]{9}.*",
-    re.DOTALL,
-)
-"""Ordinals, trade marks, references, cents, signs and prose."""
-_ANNOTATED = re.compile(
-    r"(?:(?!sin|cos|tan|cot|sec|csc|log|mol)[A-Za-z][a-z]{2,}"
-    rf"|\((?:[^\W\d]{4}|\d+\.)[\w .%]*\)){SUP}(?![-−])"
-)
-"""A word or a remark in brackets, on which a raised text is a note."""
 
 
 @dataclass(frozen=True)
@@ -107,8 +89,8 @@ class Delimiters:
         if SCRIPT_END not in text:
             return "".join(pieces)
         pieces = _PROTECTED.split("".join(pieces))
-        pieces[::2] = [_SCRIPTED.sub(_scripted, piece) for piece in pieces[::2]]
-        return _RAISED.sub(_unraised, "".join(pieces))
+        pieces[::2] = [raised.mark(piece) for piece in pieces[::2]]
+        return raised.as_text("".join(pieces))
 
     def _may_open(self, text: str) -> bool:
         for initial in self._initials:  # far quicker than the pattern, on most texts
@@ -136,7 +118,7 @@ class Delimiters:
             if self._is_math(
                 opening, tex, text[match.start() - 1 : match.start()], text[after : after + 1]
             ):
-                tex = _RAISED.sub(_as_script, tex.replace(BREAK, " ").replace(marks.CELL, " "))
+                tex = raised.as_tex(tex.replace(BREAK, " ").replace(marks.CELL, " "))
                 pieces += text[done : match.start()], formula(_ANY_MARK.sub("", tex), display)
                 done = position = after
             elif len(opening) > 1:
@@ -191,21 +173,3 @@ def _find_closing(text: str, opening: str, closing: str, start: int) -> int:
         start = max(start, inner + 1)
         end = text.find(closing, end + 1)
     return len(text)
-
-
-def _as_script(raised: re.Match[str]) -> str:
-    return f"{'^' if raised[1] == SUP else '_'}{{{symbols_to_latex(raised[2].strip())}}}"
-
-
-def _scripted(match: re.Match[str]) -> str:
-    """`x<sup>2</sup>` is a formula. Ordinals, trade marks and footnotes are not."""
-    pieces = _RAISED.split(match[0])
-    if _ANNOTATED.match(match[0]) or any(map(_NO_EXPONENT.fullmatch, pieces[2::3])):
-        return match[0]
-    scripts = map(_as_script, _RAISED.finditer(match[0]))
-    return formula("".join(symbols_to_latex(base) + next(scripts, "") for base in pieces[::3]))
-
-
-def _unraised(raised: re.Match[str]) -> str:
-    """Keeps a footnote's number from running into the word or the number before it."""
-    return marks.GAP + raised[2] if raised[2][:1].isdigit() else raised[2]

@@ -4,17 +4,12 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from transforms.html import code, formulas, markup
+from transforms.html import code, formulas, markup, visibility
 from transforms.html.builder import Builder
-from transforms.html.formulas import Attributes
 from transforms.html.marks import BREAK, GAP, LITERAL, MATH, SCRIPT_END, SEAM, SUB, SUP
 from transforms.html.markup import Role
-from transforms.html.page import CODE, MENU, TEXT
+from transforms.html.page import CODE, TEXT
 
-MAX_SCRIPT = 20_000
-"""A longer script is a library or data, not a typesetter's settings."""
-MAX_SEARCHES = 6
-"""How many of an element's ancestors may have looked through it."""
 _BLANK = f" \t\n{SEAM}{GAP}"
 _SPELLING = re.compile(f"[\\s{{}}${MATH}]")
 
@@ -22,75 +17,41 @@ _SPELLING = re.compile(f"[\\s{{}}${MATH}]")
 class Reader(Builder):
     def __init__(self) -> None:
         super().__init__()
-        self._searched: list[tuple[int, LexborNode]] = []
         self._last_encoding = ""
 
     def read(self, node: LexborNode, tag: str, role: int) -> Role | None:
         """Reads an element whole, or returns the role in which to walk it."""
         return _READERS[role](self, node, tag)
 
-    def read_literal(self, node: LexborNode, tag: str, attributes: Attributes, hint: bool) -> bool:
-        """Reads an element as math or code if its attributes say so. `hint`: its class may."""
+    def read_literal(self, node: LexborNode, tag: str) -> bool:
+        """Reads an element as math or code if its attributes say so."""
+        attributes = node.attributes
+        label = (attributes.get("class") or "")[:1000].lower()
+        has_class = markup.is_literal_class(label)
         has_source = not markup.MATH_ATTRIBUTES.isdisjoint(attributes)
         style = (attributes.get("style") or attributes.get("face") or "").lower()
         is_monospace = ("font" in style or tag == "font") and bool(markup.MONOSPACE.search(style))
-        if not (hint or has_source or is_monospace) or not self._may_search(node):
+        if not (has_class or has_source or is_monospace) or not self.may_search():
             return False
         if has_source and self._add_formula(node, formulas.from_attributes(node, attributes)):
             return True
-        if not hint:
+        if not has_class:
             return is_monospace and self._add_code(node, code.styled(node, tag, style))
-        classes = (attributes.get("class") or "").lower().split()
-        if not markup.MATH_CLASSES.isdisjoint(classes):
+        if not markup.MATH_CLASSES.isdisjoint(label.split()):
             return self._add_formula(node, formulas.from_class(node, tag, attributes))
-        return self._add_code(node, code.highlighted(node, tag, classes))
+        return self._add_code(node, code.highlighted(node, tag, label.split()))
 
-    def read_menu(self, node: LexborNode, tag: str) -> Role | None:
-        """Menus hold a large share of all elements, so what is plainly a menu is not walked."""
-        links = len(node.css("a")) if self._may_search(node) else 0
-        if links < 3 or node.css_first(markup.NOT_IN_A_MENU) is not None:
-            return Role.BOX
-        text = node.text(separator=" ", strip=True)
-        if len(text) > 100 * links:
-            return Role.BOX
-        self._add_block(text[:300], MENU, tag)
-        return None
-
-    def read_script(self, node: LexborNode, tag: str) -> None:
-        attributes = node.attributes
-        if (attributes.get("type") or "").startswith("math/"):
-            self._add_formula(node, formulas.from_script(node))
-            return
-        source = attributes.get("src") or node.text()
-        if len(source) < MAX_SCRIPT and any(map(source.__contains__, markup.TYPESETTER_HINTS)):
-            self.page.scripts.append(source)
-
-    def separate(self) -> None:
-        if self.parts:
-            self.parts.append(GAP)
-
-    def _may_search(self, node: LexborNode) -> bool:
-        """Keeps the work linear where candidates for math, code or a menu nest."""
-        searched, stack = self._searched, self.open_nodes
-        while searched:
-            depth, outer = searched[-1]
-            if depth < len(stack) and stack[depth] is outer:
-                break
-            searched.pop()
-        if len(searched) >= MAX_SEARCHES:
-            return False
-        searched.append((len(stack), node))
-        return True
-
-    def _break(self, node: LexborNode, tag: str) -> None:
-        if self.parts:
-            self.parts.append(BREAK)
-
-    def _rule(self, node: LexborNode, tag: str) -> None:
-        self.flush()
+    def _script(self, node: LexborNode, tag: str) -> None:
+        self._add_formula(node, formulas.from_script(node))
 
     def _image(self, node: LexborNode, tag: str) -> None:
-        if not self._add_formula(node, formulas.from_image(node, node.attributes)):
+        attributes = node.attributes
+        alt = attributes.get("alt") or ""
+        if self._add_formula(node, formulas.from_image(node, attributes)):
+            return
+        if len(alt) == 1 and alt.isupper() and not self.parts and _text_after(node)[:1].isalpha():
+            self.parts.append(alt)  # an initial
+        else:
             self.images += 1
             self.separate()
 
@@ -99,11 +60,25 @@ class Reader(Builder):
 
     def _raised(self, node: LexborNode, tag: str) -> Role | None:
         is_note = node.parent is not None and node.parent.tag == "a"
+        is_note = is_note or markup.NOTE_CLASS.search(node.attrs.get("class") or "") is not None
         if is_note or not self.parts or node.css_first(markup.NOT_IN_AN_EXPONENT) is not None:
             self.separate()
             return Role.INLINE
-        self.parts.append(f"{SUP if tag == 'sup' else SUB}{node.text()}{SCRIPT_END}")
+        text = node.text()
+        if raised := text.strip():
+            self.parts.append(f"{SUP if tag == 'sup' else SUB}{raised}{SCRIPT_END}")
+        if text[-1:].isspace():
+            self.parts.append(" ")
         return None
+
+    def _struck(self, node: LexborNode, tag: str) -> Role | None:
+        """What an edit has replaced is left out. Other struck text stands apart."""
+        neighbours = (visibility.beside(node, side) for side in ("prev", "next"))
+        is_replaced = any(other is not None and other.tag == "ins" for other in neighbours)
+        is_in_word = bool(self.parts) and self.parts[-1][-1:].isalpha()
+        if is_replaced or (is_in_word and _text_after(node)[:1].islower()):
+            return None
+        return Role.STRUCK
 
     def _table(self, node: LexborNode, tag: str) -> Role | None:
         return None if self._add_code(node, code.line_table(node)) else Role.BOX
@@ -130,10 +105,17 @@ class Reader(Builder):
         if tag == "noscript":
             is_box = bool(node.text().strip())
         elif tag == "button":
-            is_box = not (self.parts and node.next and (node.next.text_content or "").strip())
+            is_box = not self._is_in_a_sentence(node)
         else:
             is_box = any(child.tag in markup.BOXES for child in node.iter())
         return Role.BOX if is_box else Role.INLINE
+
+    def _is_in_a_sentence(self, node: LexborNode) -> bool:
+        after = _text_after(node).strip()
+        if not self.parts:
+            return after[:1].islower() or after[:1] == ","
+        before = self.parts[-1][-2:]
+        return bool(after) or (before[:1].islower() and before[1:] == " ")
 
     def _add_tex_source(self, node: LexborNode, tag: str, label: str) -> bool:
         """Markdown renderers put formulas in `code` and `pre` for a script to typeset."""
@@ -162,34 +144,37 @@ class Reader(Builder):
         if not before.endswith(MATH) or _SPELLING.sub("", before) != _SPELLING.sub("", formula):
             return False
         if not self.parts:
-            blocks[-1].hidden &= self.hidden_from > 0
+            blocks[-1].hidden &= self.hidden
         return True
 
     def _add_code(self, node: LexborNode, text: str | None) -> bool:
         if text is None:
             return False
         self.page.literals.append((node, text, CODE))
-        self._add_block(text, CODE, "pre")
+        self.add_block(text, CODE, "pre")
         return True
 
-    def _add_block(self, text: str, kind: int, lead: str) -> None:
-        self.flush()
-        if text.strip():
-            self.parts.append(text)
-            self.lead = lead
-            self.flush(kind)
+
+def _text_after(node: LexborNode) -> str:
+    """The text that follows an element in its line, past the ends of a few inline elements."""
+    for _ in range(4):
+        if (after := node.next) is not None:
+            is_inline = markup.ROLES.get(after.tag or "", Role.BOX) < Role.BOX
+            return ((after.first_child or after) if is_inline else after).text_content or ""
+        if node.parent is None or node.parent.tag in markup.CODE_LINES:
+            break
+        node = node.parent
+    return ""
 
 
 _READERS = {
-    Role.BREAK.value: Reader._break,
-    Role.RULE.value: Reader._rule,
     Role.IMAGE.value: Reader._image,
-    Role.SCRIPT.value: Reader.read_script,
+    Role.SCRIPT.value: Reader._script,
     Role.MATH.value: Reader._math,
     Role.CODE.value: Reader._preformatted,
     Role.INLINE_CODE.value: Reader._inline_code,
     Role.RAISED.value: Reader._raised,
-    Role.MENU.value: Reader.read_menu,
+    Role.STRUCK.value: Reader._struck,
     Role.TABLE.value: Reader._table,
     Role.EITHER.value: Reader._box_or_inline,
 }

@@ -3,7 +3,8 @@
 Counts come first, and the model sees their logarithms. Shares and flags follow the blank
 line. "Prose" is a block's letters outside links, scaled down if the block is short. The "title" is
 the block that is most like a headline, the "best" box has the most prose in paragraphs of its own,
-and the "peak" is its longest paragraph. "Kin" have the same tags and classes.
+and the "peak" is its longest paragraph. "Kin" have the same tags and classes, and "peers" the
+same path of boxes above them.
 """
 
 cdef struct BlockFeatures:
@@ -25,6 +26,10 @@ cdef struct BlockFeatures:
     float blocks_after_best
     float page_prose
     float page_blocks
+    float peers
+    float peers_mean_prose
+    float blocks_since_heading
+    float title_words
 
     float length  # as a share of a full paragraph
     float page_share  # its root
@@ -56,6 +61,17 @@ cdef struct BlockFeatures:
     float prose_with_title  # the share of the page's that the box around both holds
     float prose_with_peak
     float page_plain_share  # of text outside links
+    float peers_prose_share
+    float peers_link_share
+    float is_peer_of_peak
+    float share_in_title  # of its words
+    float share_of_title
+    float share_in_description
+    float share_of_description
+    float share_in_peak  # in the peak's peers
+    float share_repeated
+    float is_numbered
+    float is_folded
 
 cdef struct BoxFeatures:
     float size
@@ -82,3 +98,9 @@ cdef struct BoxFeatures:
     float holds_title
     float opens_parent
     float closes_parent
+    float holds_peak
+    float holds_summary  # the block that is most like the page's description
+    float opens_with_heading
+    float opens_with_link
+    float heading_share
+    float link_block_share

@@ -22,6 +22,10 @@ class Features(NamedTuple):
     """The bag of words of each box's label. The next two name bags as well."""
     block_label: NDArray[Any]
     opening: NDArray[Any]
+    peers: NDArray[Any]
+    """A number that the blocks with one path share."""
+    heading: NDArray[Any]
+    """The last heading up to each block, or else block 0."""
     words: NDArray[Any]
     """The bags end to end, each after a 0."""
     level: NDArray[Any]

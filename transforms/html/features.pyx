@@ -5,6 +5,7 @@ from libc.math cimport fabs, log1pf, sqrt
 from libc.stdint cimport int64_t
 
 from transforms.html cimport words
+from transforms.html.echoes cimport Echo, Echoes
 from transforms.html.feature_table cimport BlockFeatures, BoxFeatures
 from transforms.html.page cimport CODE, MENU, Block, Box, Page
 
@@ -13,26 +14,30 @@ from collections import namedtuple
 import numpy as np
 
 from transforms.html import marks
+from transforms.html.hints import Hint
 
 cdef enum:
     OPENING = 32  # characters of a block that the model reads as words
 
 cdef int64_t IN_TEXT = 256**7  # sets the words of texts apart from those of labels
+cdef int FOLDED = Hint.FOLDED
 cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, MATH = marks.MATH
 
 Features = namedtuple(
     "Features",
-    "blocks boxes size box parent start end box_label block_label opening words level",
+    "blocks boxes size box parent start end box_label block_label opening peers heading "
+    "words level",
     module=__name__,
 )
 
 cdef struct Amounts:
-    double prose, link_share, size, plain, images, code, repeated, hidden
+    double prose, link_share, size, plain, images, code, repeated, hidden, headings
 
 cdef struct BlockFacts:
     Amounts own
     Amounts before  # of all earlier blocks
     int[words.CLASSES] classes
+    Echo echo
     int characters, ending
     bint is_title, is_first
 
@@ -42,9 +47,9 @@ cdef struct BoxFacts:
     int children, depth
     int[2] shared  # the smallest box that also holds the title, and the peak
 
-cdef struct Kin:  # what has one label, or one opening
+cdef struct Kin:  # what has one label, one opening or one path
     int blocks, boxes
-    double block_prose, box_prose
+    double block_prose, box_prose, link_share
 
 
 def features(Page page not None):
@@ -54,38 +59,44 @@ def features(Page page not None):
 @cython.final
 cdef class _Survey:
     cdef list blocks, texts, bags
-    cdef int count, label_count, title_at, peak, best
+    cdef int count, label_count, title_at, peak, best, summary
+    cdef Echoes echoes
     cdef bint has_title
     cdef object by_block, by_box
-    cdef int[:] box, block_label, opening, level, parent, start, end, box_label
+    cdef int[:] box, block_label, opening, peers, heading, level, parent, start, end, box_label
     cdef bytearray block_memory, box_memory, kin_memory
     cdef BlockFacts* facts
     cdef BoxFacts* boxes
     cdef Kin* kin
+    cdef Kin* paths
 
     def __init__(self, Page page):
         self.blocks, self.count = page.blocks, len(page.blocks)
         self.texts = [(<Block?>block).text.strip() for block in page.blocks]
-        self.by_block = np.zeros((4, self.count), np.intc)
+        self.by_block = np.zeros((6, self.count), np.intc)
         self.by_box = np.zeros((4, len(page.boxes)), np.intc)
         cdef int[:, :] columns = self.by_block
         self.box, self.block_label = columns[0], columns[1]
-        self.opening, self.level = columns[2], columns[3]
+        self.opening, self.peers = columns[2], columns[3]
+        self.heading, self.level = columns[4], columns[5]
         columns = self.by_box
         self.parent, self.start = columns[0], columns[1]
         self.end, self.box_label = columns[2], columns[3]
         self.block_memory = bytearray((self.count + 1) * sizeof(BlockFacts))
         self.box_memory = bytearray(len(page.boxes) * sizeof(BoxFacts))
-        self.kin_memory = bytearray((2 * self.count + len(page.boxes)) * sizeof(Kin))
+        self.kin_memory = bytearray((3 * self.count + len(page.boxes)) * sizeof(Kin))
         self.facts = <BlockFacts*><char*>self.block_memory
         self.boxes = <BoxFacts*><char*>self.box_memory
         self.kin = <Kin*><char*>self.kin_memory
+        self.paths = self.kin + 2 * self.count + len(page.boxes)
 
         cdef dict labels = {}
         self.read_tree(page.boxes, labels)
         self.read_labels(labels)
         self.read_blocks(page.title.strip()[:300])
         self.add_up_boxes()
+        self.read_echoes(page)
+        self.bags[0] = f"{self.bags[0]} {page.genre}"
 
     cdef read_tree(self, list boxes, dict labels):
         cdef Box box
@@ -106,13 +117,15 @@ cdef class _Survey:
         cdef Block block
         cdef str text
         cdef int i
-        cdef dict openings = {}
+        cdef dict openings = {}, paths = {}
         for i, block in enumerate(self.blocks):
             self.block_label[i] = labels.setdefault(block.label, len(labels))
+            self.peers[i] = paths.setdefault(block.path, len(paths))
         self.label_count = len(labels)
         cdef list levels = [_heading_level(label) for label in labels]
         for i, text in enumerate(self.texts):
             self.level[i] = levels[self.block_label[i]]
+            self.heading[i] = i if self.level[i] or not i else self.heading[i - 1]
             self.opening[i] = openings.setdefault(text[:OPENING], len(labels) + len(openings))
         self.bags = [*labels, *[text.lower() for text in openings]]
 
@@ -139,12 +152,16 @@ cdef class _Survey:
             own.plain = own.size * (1 - own.link_share)
             own.prose = own.plain * min(own.size / 120, 1) + 0.01
             own.images, own.code, own.hidden = block.images, block.kind == CODE, block.hidden
+            own.headings = self.level[i] > 0
             own.repeated = 0 if facts.is_first else own.size
             self.facts[i + 1].before = _plus(&facts.before, own, 1)
 
             self.kin[self.opening[i]].blocks += 1
             self.kin[self.block_label[i]].blocks += 1
             self.kin[self.block_label[i]].block_prose += own.prose
+            self.paths[self.peers[i]].blocks += 1
+            self.paths[self.peers[i]].block_prose += own.prose
+            self.paths[self.peers[i]].link_share += own.link_share
             self.boxes[self.box[i]].votes += own.prose
             headline = (facts.is_title + (self.level[i] == 1)) * (1.5 - own.link_share)
             headline *= min(own.size, 20)
@@ -177,6 +194,19 @@ cdef class _Survey:
                     b if holds else self.boxes[self.parent[b]].shared[which]
                 )
 
+    cdef read_echoes(self, Page page):
+        cdef int i
+        cdef double likeness, most = 0.4
+        peak = [self.texts[i] for i in range(self.count) if self.peers[i] == self.peers[self.peak]]
+        headline = self.texts[self.title_at][:200] if self.has_title else ""
+        self.echoes = Echoes(f"{page.title[:200]} {headline}", page.description, peak[:8])
+        self.summary = -1
+        for i in range(self.count):
+            self.facts[i].echo = echo = self.echoes.read(self.texts[i], 0)
+            likeness = min(echo.in_description / (self.echoes.description_words + 2.0), 1)
+            if likeness > most:
+                most, self.summary = likeness, i
+
     cdef features(self):
         blocks = np.empty((self.count, sizeof(BlockFeatures) // sizeof(float)), np.float32)
         boxes = np.empty((len(self.parent), sizeof(BoxFeatures) // sizeof(float)), np.float32)
@@ -189,10 +219,8 @@ cdef class _Survey:
             size[i] = self.facts[i].own.size
         for i in range(len(self.parent)):
             self.describe_box(i, <BoxFeatures*>&box_rows[i, 0])
-        box, block_label, opening, level = self.by_block
-        return Features(
-            blocks, boxes, sizes, box, *self.by_box, block_label, opening, self.word_keys(), level
-        )
+        box, *others, level = self.by_block
+        return Features(blocks, boxes, sizes, box, *self.by_box, *others, self.word_keys(), level)
 
     cdef describe_box(self, int b, BoxFeatures* row):
         cdef Amounts* inside = &self.boxes[b].inside
@@ -222,6 +250,12 @@ cdef class _Survey:
         row.holds_title = self.has_title and start <= self.title_at < end
         row.opens_parent = start == self.start[parent]
         row.closes_parent = end == self.end[parent]
+        row.holds_peak = start <= self.peak < end
+        row.holds_summary = start <= self.summary < end
+        row.opens_with_heading = self.level[start] > 0
+        row.opens_with_link = self.facts[start].own.link_share
+        row.heading_share = inside.headings / (end - start)
+        row.link_block_share = inside.link_share / (end - start)
 
     cdef describe_block(self, int i, BlockFeatures* row):
         cdef Block block = self.blocks[i]
@@ -229,10 +263,13 @@ cdef class _Survey:
         cdef BlockFacts* facts = &self.facts[i]
         cdef Amounts* page = &self.boxes[0].inside
         cdef Kin* kin = &self.kin[self.block_label[i]]
+        cdef Kin* peers = &self.paths[self.peers[i]]
+        cdef Echo* echo = &facts.echo
         cdef BoxFacts* with_title = &self.boxes[self.boxes[self.box[i]].shared[0]]
         cdef BoxFacts* with_peak = &self.boxes[self.boxes[self.box[i]].shared[1]]
         cdef double characters = facts.characters, links_before = facts.before.link_share
         cdef int breaks = 0, level = self.level[i]
+        cdef int description_words = self.echoes.description_words
         cdef bint is_row = False, has_math = False
         cdef Py_UCS4 character
         for character in text:
@@ -257,6 +294,10 @@ cdef class _Survey:
         row.blocks_after_best = _log(max(i + 1 - self.end[self.best], 0))
         row.page_prose = _log(page.prose)
         row.page_blocks = _log(self.count)
+        row.peers = _log(peers.blocks)
+        row.peers_mean_prose = _log(peers.block_prose / peers.blocks)
+        row.blocks_since_heading = _log(i - self.heading[i])
+        row.title_words = _log(echo.in_title)
         row.length = min(facts.own.size / 200, 1)
         row.page_share = sqrt(facts.own.size / page.size)
         row.link_share = facts.own.link_share
@@ -287,6 +328,17 @@ cdef class _Survey:
         row.prose_with_title = with_title.inside.prose / page.prose
         row.prose_with_peak = with_peak.inside.prose / page.prose
         row.page_plain_share = page.plain / page.size
+        row.peers_prose_share = peers.block_prose / page.prose
+        row.peers_link_share = peers.link_share / peers.blocks
+        row.is_peer_of_peak = self.peers[i] == self.peers[self.peak]
+        row.share_in_title = echo.in_title / (echo.words + 1.0)
+        row.share_of_title = min(echo.in_title / (self.echoes.title_words + 1.0), 1)
+        row.share_in_description = echo.in_description / (echo.words + 1.0)
+        row.share_of_description = min(echo.in_description / (description_words + 1.0), 1)
+        row.share_in_peak = echo.in_peak / (echo.words + 1.0)
+        row.share_repeated = echo.repeated / (echo.words + 1.0)
+        row.is_numbered = len(block.number) > 0
+        row.is_folded = block.hints & FOLDED > 0
 
     cdef double prose_since_title(self, int i) noexcept:
         return max(self.facts[i].before.prose - self.facts[self.title_at].before.prose, 0)

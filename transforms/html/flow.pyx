@@ -53,10 +53,12 @@ cdef bint _wraps(str text, Py_ssize_t before, Py_ssize_t after) except -1:
 
 cdef bint _would_make_a_false_word(Py_UCS4 before, Py_UCS4 after, bint is_gap) noexcept:
     """Where two elements touch with these characters."""
+    if is_gap and before.isalnum() and after in "$€£¥":
+        return True
     if not after.isalnum() or _is_unspaced(before) or _is_unspaced(after):
         return False
     if is_gap:
-        return before.isalnum() or before in ".,:;!?)"
+        return before.isalnum() or before in ".,:;!?)%€"
     if before.islower():
         return after.isupper() or after.isdigit()
     return (before.isdigit() or before in ":!?") and after.isupper()

@@ -2,7 +2,6 @@
 
 import re
 from enum import IntEnum
-from functools import lru_cache
 
 
 def names(text: str) -> frozenset[str]:
@@ -29,18 +28,11 @@ class Role(IntEnum):
     RAISED = 14
     MENU = 15
     TABLE = 16
-    EITHER = 17
+    STRUCK = 17
+    TEMPLATE = 18
+    META = 19
+    EITHER = 20
     """A box or an inline element, depending on what it holds and where it stands."""
-
-
-class Hint(IntEnum):
-    """What an element's class suggests."""
-
-    PLAIN = 0
-    NOISE = 1
-    LITERAL = 2
-    MENU = 3
-    HIDDEN = 4
 
 
 BOXES = names(
@@ -49,13 +41,13 @@ BOXES = names(
     "menu noframes noscript ol p search section summary table tbody tfoot thead ul"
 )
 INLINES = names(
-    "abbr acronym bdi bdo big cite data del dfn font ins label mark nobr picture q rb ruby s span "
-    "strike time u var wbr"
+    "abbr acronym bdi bdo big cite data dfn font ins label mark nobr picture q rb ruby span "
+    "time u var wbr"
 )
 FORMATTING = names("a b big code em font i nobr s small strike strong tt u")
 """Elements that the parser opens again when another tag has closed them."""
 SKIPPED = names(
-    "-comment area audio base canvas datalist embed head iframe input link map meta meter noembed "
+    "area audio base canvas datalist embed head iframe input link map meta meter noembed "
     "noframes object optgroup option param progress rp rt select source style svg template title "
     "track video"
 )
@@ -70,6 +62,11 @@ ROLES = {
     **dict.fromkeys(names("sub sup"), Role.RAISED),
     **dict.fromkeys(names("td th"), Role.CELL),
     **dict.fromkeys(names("button noscript"), Role.EITHER),
+    **dict.fromkeys(names("del s strike"), Role.STRUCK),
+    **dict.fromkeys(names("mat-icon md-icon tool-tip"), Role.SKIP),
+    **dict.fromkeys(names("meta title"), Role.META),
+    "": Role.SKIP,
+    "template": Role.TEMPLATE,
     "a": Role.LINK,
     "br": Role.BREAK,
     "hr": Role.RULE,
@@ -81,26 +78,12 @@ ROLES = {
     "tr": Role.ROW,
 }
 
-MENU_CLASSES = names("dropdown-menu footer menu nav navbar navigation site-footer site-header")
-MENU_ROLES = names("contentinfo menu navigation")
-NOT_IN_A_MENU = "main, article, h1, pre, p + p"
-"""A menu that holds one of these may have been left open, or wrap the page."""
-
 STANDS_APART = names("label time")
 """Inline elements that never continue the word of the element before them."""
 TYPE_OF_A_TERM = "span classifier"
 """Sphinx parts a parameter from its type in the style sheet alone."""
+HIDING_STYLES = names("display:none visibility:hidden left:-999 left:-1000 text-indent:-999")
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
-FOLDED_CLASS = re.compile(r"accordion|answer|collaps|faq|panel|proof|solution|spoiler|tab(?!le)")
-"""Content that is hidden only until the reader asks for it."""
-HIDING_CLASSES = names("d-none hidden hide")
-"""They hide an element whose only class they are. Beside others, a wider screen may show it."""
-NOISE_CLASSES = names(
-    "anchorjs-link hash-link header-anchor headerlink jammer line-numbers-wrapper material-icons "
-    "material-icons-outlined material-symbols-outlined mw-editsection screen-reader-only "
-    "screen-reader-text sr-only viewcode-link visually-hidden visuallyhidden"
-)
-"""Text that no reader sees, or that stands for an icon."""
 
 # Code
 
@@ -141,7 +124,7 @@ CODE_CHROME_CLASS = re.compile(
 )
 CODE_EXTRAS = names("enlighter-raw ttc")
 """A hidden copy of the code, and tool tips."""
-CODE_SKIPPED = SKIPPED | names("button script textarea clipboard-copy")
+CODE_SKIPPED = SKIPPED | names("-comment button script textarea clipboard-copy")
 NOT_IN_CODE = "pre, textarea, h1, h2, h3, h4, h5, h6, article, blockquote, img"
 PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre")
 MONOSPACE = re.compile(r"mono(?!type)|courier|consolas|menlo|monaco")
@@ -167,6 +150,7 @@ MATH_IN_CODE_CLASSES = names("language-math math math-display math-inline")
 NOT_IN_A_FORMULA = "h1, h2, h3, h4, li, input, p + p"
 IN_A_FORMULA = names("b br code em i strong sub sup var")
 NOT_IN_AN_EXPONENT = "a, img, math, script"
+NOTE_CLASS = re.compile(r"note|ref|cit|\bfn|ordinal", re.IGNORECASE)
 TEX_ATTRIBUTES = (
     "data-latex",
     "data-tex",
@@ -202,17 +186,7 @@ RENDERING_OPTIONS = re.compile(
 TYPESETTER_HINTS = ("athJax", "athjax", "katex", "KaTeX", "renderMath", "sciimath", "ASCIIMath")
 
 LITERAL_CLASSES = CODE_CLASSES | MATH_CLASSES
-KNOWN_CLASSES = LITERAL_CLASSES | MENU_CLASSES | NOISE_CLASSES
 
 
-@lru_cache(maxsize=8192)
-def hint_of(classes: str) -> Hint:
-    classes = classes.lower()
-    if classes in HIDING_CLASSES:
-        return Hint.HIDDEN
-    words = classes.split()
-    if KNOWN_CLASSES.isdisjoint(words):
-        return Hint.LITERAL if "code" in classes and CODE_CLASS_PART.search(classes) else Hint.PLAIN
-    if not LITERAL_CLASSES.isdisjoint(words):
-        return Hint.LITERAL
-    return Hint.MENU if NOISE_CLASSES.isdisjoint(words) else Hint.NOISE
+def is_literal_class(classes: str) -> bool:
+    return not LITERAL_CLASSES.isdisjoint(classes.split()) or bool(CODE_CLASS_PART.search(classes))

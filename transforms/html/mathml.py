@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from selectolax.lexbor import LexborNode
 
@@ -97,8 +98,15 @@ def _convert(node: LexborNode, depth: int) -> str:
         case "mfenced", _:
             attributes = {"open": "(", "close": ")", "separators": ",", **node.attributes}
             left, right = (symbols_to_latex(attributes[key] or ".") for key in ("open", "close"))
-            inside = (attributes["separators"] or " ")[0].join(parts)
+            signs = "".join((attributes["separators"] or "").split()) or " "
+            between = [symbols_to_latex(signs[min(n, len(signs) - 1)]) for n in range(len(parts))]
+            inside = _join(list(chain(*zip(parts, between, strict=True)))[:-1])
             return _join((rf"\left{left}", inside, rf"\right{right}"))
+        case "menclose", _:
+            tex = _join(parts)
+            for notation in dict.fromkeys((node.attrs.get("notation") or "longdiv").split()):
+                tex = symbols.ENCLOSURES.get(notation, "%s") % tex
+            return tex
         case "mtable", _:
             return r"\begin{matrix}" + r" \\ ".join(parts) + r"\end{matrix}"
         case (("mtr" | "mlabeledtr"), _):

@@ -116,6 +116,23 @@ cdef class _Means:
             mean[k] = (high[k] - low[k]) * share
 
 
+cdef _Matrix _group_means(_Matrix values, const int[::1] groups, const double[::1] size):
+    """Weighted as in `_Means`."""
+    cdef _Matrix means = _Matrix(values.rows, values.width), weights = _Matrix(values.rows, 1)
+    cdef Py_ssize_t i, k
+    cdef float weight
+    for i in range(values.rows):
+        weight, row, mean = sqrt(size[i]), values.row(i), means.row(groups[i])
+        weights.row(groups[i])[0] += weight
+        for k in range(values.width):
+            mean[k] += weight * row[k]
+    for i in range(values.rows):
+        weight, mean = weights.cells[i] + 1, means.row(i)
+        for k in range(values.width):
+            mean[k] /= weight
+    return means
+
+
 @cython.final
 cdef class Network:
     cdef dict weights
@@ -137,7 +154,8 @@ cdef class Network:
 
     def logits(self, seen):
         cdef const int[::1] box = seen.box, parent = seen.parent, start = seen.start, end = seen.end
-        cdef _Matrix bags = self.embed(seen.words), boxes, blocks, told, inside, change
+        cdef _Matrix bags = self.embed(seen.words), boxes, blocks, told, inside, page, change
+        cdef const int[::1] roots = np.zeros(len(box), np.intc)
         cdef _Means means
         boxes = self.layer("box", [_matrix(seen.boxes), bags.take(seen.box_label)])
         own = [_matrix(seen.blocks), bags.take(seen.block_label), bags.take(seen.opening)]
@@ -146,13 +164,16 @@ cdef class Network:
             told = self.layer(f"tell{step}", [blocks])
             means = _Means(told, seen.size)
             inside = means.within(start, end)
-            boxes = self.layer(f"box{step}", [boxes, inside, inside.take(parent)])
+            boxes = self.layer(f"box{step}", [boxes, inside, inside.take(parent), told.take(start)])
+            page = self.layer(f"page{step}", [boxes.take(roots[:1])])
             heard = [
                 told.shifted(-1),
                 told.shifted(1),
                 means.around(-NEARBY, 0),
                 means.around(1, NEARBY + 1),
-                means.around(-blocks.rows, blocks.rows),
+                page.take(roots),
+                _group_means(told, seen.peers, seen.size).take(seen.peers),
+                told.take(seen.heading),
                 self.inherit(boxes, parent).take(box),
             ]
             change = self.layer(f"block{step}", [blocks, *heard])

@@ -7,8 +7,9 @@ cpdef enum:
 @cython.final
 @cython.no_gc
 cdef class Block:
-    cdef public str text, label
-    cdef public int kind, linked, emphasised, images
+    cdef public str text, label, number
+    cdef public int kind, linked, emphasised, images, hints
+    cdef public unsigned int path
     cdef public bint hidden
 
 
@@ -21,8 +22,8 @@ cdef class Box:
 
 @cython.final
 cdef class Page:
-    cdef public str title
-    cdef public list blocks, boxes, scripts, literals
+    cdef public str title, description, genre
+    cdef public list blocks, boxes, scripts, literals, data
 
     cpdef close(self, str label, int start)
-    cdef join_row(self, list cells)
+    cdef join_row(self, list cells, dict spans)

@@ -23,6 +23,12 @@ class Block:
     images: int
     """Pictures in it or just before it."""
     hidden: bool
+    hints: int
+    """What the classes of the boxes around it suggest, as bits of `Hint`."""
+    path: int
+    """A hash of those boxes' tags and first classes. The posts of a thread have the same."""
+    number: str
+    """Its number, if it opens an item of an ordered list."""
     def __init__(self, text: str, kind: int, label: str) -> None: ...
     def __copy__(self) -> Block: ...
 
@@ -38,11 +44,16 @@ class Box:
 @final
 class Page:
     title: str
+    description: str
+    genre: str
+    """What its `meta` elements call it, such as `article` or `product`."""
     blocks: list[Block]
     boxes: list[Box]
     """In the order in which they close: a box comes after those inside it."""
     scripts: list[str]
     """The addresses and the code of scripts that may set up a typesetter."""
+    data: list[LexborNode]
+    """The scripts that hold JSON."""
     literals: list[tuple[LexborNode, str, int]]
     """Each element that was read as a formula or as code, with its text and kind of block."""
     def __init__(

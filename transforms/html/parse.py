@@ -10,20 +10,32 @@ from transforms.html.limits import LimitExceeded, check_markup
 
 _EMPTY_RAW_TEXT = re.compile(rb"<(iframe|script|style|textarea|title)\b([^<>]*+)(?<=/)>")
 """Closed in XHTML, but to an HTML parser the start of text that swallows the page."""
+_FEED = re.compile(
+    rb"(?:\s++|<\?[^>]*+>|<!--(?>.*?-->)|<!doctype[^>]*+>)*+<(?:rss|(?:atom:)?feed|rdf:rdf)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
-def to_utf8(html: bytes | str, content_type: str | None, max_bytes: int) -> bytes:
-    """Decodes as a browser does: by byte order mark, header, `meta` tag, then the bytes."""
+def is_feed(source: bytes) -> bool:
+    """Whether this is RSS or Atom, whatever the server called it."""
+    return _FEED.match(source, 0, 4096) is not None
+
+
+def to_utf8(html: bytes | str, content_type: str | None, max_bytes: int) -> tuple[bytes, bool]:
+    """Decodes as a browser does: by byte order mark, header, `meta` tag, then the bytes.
+
+    Also returns whether the page was UTF-8 or text already.
+    """
     if len(html) > max_bytes:
         raise LimitExceeded("too_large", max_bytes)
     if isinstance(html, bytes):
         if html_encoding(content_type, html) == "utf-8":  # the parser's own encoding
-            return html.removeprefix(BOM_UTF8)
-        return html_to_unicode(content_type, html)[1].encode()
+            return html.removeprefix(BOM_UTF8), True
+        return html_to_unicode(content_type, html)[1].encode(), False
     source = html.removeprefix("\ufeff").encode(errors="ignore")
     if len(source) > max_bytes:
         raise LimitExceeded("too_large", max_bytes)
-    return source
+    return source, True
 
 
 def parse(source: bytes, max_nodes: int, max_depth: int) -> LexborHTMLParser:

@@ -10,6 +10,7 @@ from transforms.html.page import CODE, Block
 from transforms.text.content import Content, Span
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_NUMBERED = re.compile(r"[(\[#]?(?:\d{1,3}|[a-z])[.)\]:、](?!\d|[a-z]\.)|\d{1,3}$|Step \d")
 _LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 
@@ -26,6 +27,8 @@ def render(blocks: list[Block], delimiters: Delimiters) -> Content:
             spans.append(Span(offset, offset + len(text), "code"))
         else:
             text = flow(delimiters.mark(block.text))
+            if block.number and text and not _NUMBERED.match(text):
+                text = f"{block.number}. {text}"
             if MATH in text:
                 pieces, position = text.split(MATH), offset
                 for index, piece in enumerate(pieces):

@@ -46,3 +46,19 @@ VARIANTS = {
     "sans-serif": r"\mathsf",
     "script": r"\mathcal",
 }
+ENCLOSURES = {
+    **dict.fromkeys(("box", "roundedbox", "circle"), r"\boxed{%s}"),
+    "top": r"\overline{%s}",
+    "bottom": r"\underline{%s}",
+    "left": r"\left|%s\right.",
+    "right": r"\left.%s\right|",
+    "radical": r"\sqrt{%s}",
+    "longdiv": r"\overline{)%s}",
+    "actuarial": r"\overline{%s|}",
+    "madruwb": r"\underline{%s|}",
+    "phasorangle": r"\angle{%s}",
+    "updiagonalstrike": r"\cancel{%s}",
+    "downdiagonalstrike": r"\bcancel{%s}",
+    "horizontalstrike": r"\sout{%s}",
+}
+"""The notations of `menclose`."""

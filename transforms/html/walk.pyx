@@ -1,39 +1,41 @@
 """One walk over the tree, which cuts a page into blocks."""
 
 cimport cython
+from libc.stdlib cimport strtol
 
+from transforms.html cimport dom, glance
 from transforms.html.builder cimport Builder
-from transforms.html.page cimport Box
+from transforms.html.dom cimport Cursor, decode, text_of
+from transforms.html.page cimport TEXT, Block, Box
+from transforms.html.page cimport MENU as MENU_BLOCK
+from transforms.html.styles cimport Styles
 
-from transforms.html import markup
+from transforms.html import markup, visibility
 from transforms.html.elements import Reader
+from transforms.html.hints import Hint
 from transforms.html.limits import LimitExceeded
-from transforms.html.marks import GAP, SEAM
-from transforms.html.markup import Hint, Role, hint_of
+from transforms.html.lists import Numbering
+from transforms.html.marks import BREAK, GAP, SEAM
+from transforms.html.markup import Role
 
-cdef int INLINE = Role.INLINE, LINK = Role.LINK, EMPHASIS = Role.EMPHASIS
-cdef int BOX = Role.BOX, ROW = Role.ROW, CELL = Role.CELL, EITHER = Role.EITHER
-cdef int SKIP = Role.SKIP, NOTHING = -1
-cdef int PLAIN = Hint.PLAIN, NOISE = Hint.NOISE, LITERAL = Hint.LITERAL
-cdef int MENU = Hint.MENU, HIDDEN = Hint.HIDDEN
-cdef Py_ssize_t MAX_LABEL = 160
+cdef int INLINE = Role.INLINE, LINK = Role.LINK, EMPHASIS = Role.EMPHASIS, BOX = Role.BOX
+cdef int ROW = Role.ROW, CELL = Role.CELL, LINE_BREAK = Role.BREAK, RULE = Role.RULE
+cdef int SKIP = Role.SKIP, IMAGE = Role.IMAGE, SCRIPT = Role.SCRIPT, NAVIGATION = Role.MENU
+cdef int DELETION = Role.STRUCK, TEMPLATE = Role.TEMPLATE, META = Role.META, EITHER = Role.EITHER
+cdef int LITERAL = Hint.LITERAL, MENU = Hint.MENU, NOISE = Hint.NOISE, HIDDEN = Hint.HIDDEN
+cdef int ICON = Hint.ICON, POPUP = Hint.POPUP, CONSENT = Hint.CONSENT, DROP_CAP = Hint.DROP_CAP
+cdef int UNNUMBERED = Hint.UNNUMBERED, AS_BLOCK = Hint.AS_BLOCK, AS_INLINE = Hint.AS_INLINE
+cdef int STRUCK = Hint.STRUCK, MATH = Hint.MATH, FOLDED = Hint.FOLDED
+cdef int INHERITED = -MATH  # it and all later hints
 cdef dict ROLES = {tag: int(role) for tag, role in markup.ROLES.items()}
 cdef frozenset STANDS_APART = markup.STANDS_APART
 cdef str TYPE_OF_A_TERM = markup.TYPE_OF_A_TERM
-cdef frozenset TELLING = markup.MATH_ATTRIBUTES | {"face", "hidden", "itemprop", "role", "style"}
 
 
 def cut(tree, int max_depth):
     reader = Reader()
+    _Walk(reader, tree, max_depth).run()
     page = reader.page
-    if tree.head is not None:
-        for node in tree.head.iter():
-            if node.tag == "title":
-                page.title = node.text()
-            elif node.tag == "script":
-                reader.read_script(node, "script")
-    if tree.body is not None:
-        _Walk(reader, max_depth).run(tree.body)
     page.boxes.append(Box("html", 0, len(page.blocks)))
     return page
 
@@ -44,150 +46,241 @@ def cut(tree, int max_depth):
 cdef class _Open:
     """What the walk knows of an open element. `start` is its first block."""
 
-    cdef int role, start
-    cdef str label
+    cdef int role, start, first_box, hints, searches, columns, rows
+    cdef unsigned int path
+    cdef bint hidden
+    cdef str tag, number
+    cdef object numbering
+    cdef list cells  # of a row
+    cdef dict spans  # of a group of rows
 
 
 @cython.final
 cdef class _Walk:
-    """Text, inline elements and boxes are handled here, and all else by the reader."""
+    """Text, inline elements and boxes are handled here, and math and code by the reader."""
 
     cdef Builder reader
-    cdef list stack, rows
-    cdef int max_depth, in_link, in_emphasis, just_closed
+    cdef Cursor cursor
+    cdef Styles styles
+    cdef list stack
+    cdef _Open top, just_closed
+    cdef int max_depth, in_link, in_emphasis
 
-    def __init__(self, Builder reader not None, int max_depth):
+    def __init__(self, Builder reader not None, tree, int max_depth):
         self.reader, self.max_depth = reader, max_depth
-        self.stack, self.rows, self.just_closed = [], [[]], NOTHING
+        self.cursor, self.styles = Cursor(tree.root), Styles(tree)
+        self.stack, self.top = [], _Open.__new__(_Open)
 
-    cdef run(self, node):
-        while True:
-            if node is None:  # the innermost open element has no more children
-                node = self.reader.open_nodes.pop()
-                self.close(self.stack.pop())
-                if not self.stack:
-                    return
-            elif (text := node.text_content) is not None:
-                self.add_text(text)
-            elif self.open(node):
-                node = node.first_child
+    cdef run(self):
+        cdef Cursor cursor = self.cursor
+        while cursor.at != NULL or self.stack:
+            if not cursor.at:
+                cursor.leave()
+                element, self.top = self.top, self.stack.pop()
+                self.close(element)
+            elif cursor.is_text():
+                self.add_text(decode(text_of(<size_t>cursor.at)))
+            elif self.open():
                 continue
-            node = node.next
+            cursor.advance()
 
     cdef add_text(self, str text):
         cdef Builder reader = self.reader
-        if reader.parts or not text.isspace():
-            reader.parts.append(text)
-            self.just_closed = NOTHING
-            if self.in_link:
-                reader.linked += len(text.strip())
-            if self.in_emphasis:
-                reader.emphasised += len(text.strip())
+        if not reader.parts and text.isspace():
+            return
+        if self.just_closed is not None and reader.parts:
+            if self.just_closed.hints & STRUCK:
+                reader.separate()
+            elif self.just_closed.hints & DROP_CAP and _is_no_word(reader.parts):
+                text = text.lstrip()
+        reader.parts.append(text)
+        self.just_closed = None
+        if self.in_link:
+            reader.linked += len(text.strip())
+        if self.in_emphasis:
+            reader.emphasised += len(text.strip())
 
-    cdef bint open(self, node) except -1:
-        """Returns whether the element is to be entered."""
+    cdef bint open(self) except -1:
+        """Returns whether the cursor has entered the element."""
         cdef Builder reader = self.reader
-        cdef str tag = node.tag or "", label = tag, classes
-        cdef int role = ROLES.get(tag, EITHER), hint = PLAIN
+        cdef Cursor cursor = self.cursor
+        cdef str tag = cursor.tag()
+        cdef int role = INLINE if tag == "head" else ROLES.get(tag, EITHER)
         if role == SKIP:
             return False
-        if role > CELL:
-            walked_as = reader.read(node, tag, role)
-            if walked_as is None:
-                return False
-            role = walked_as
-        cdef dict attributes = node.attributes
-        if attributes:
-            classes = attributes.get("class")
-            if classes:
-                label = f"{tag} {classes[:MAX_LABEL]}"
-                is_menu = tag == "ul" and ("menu" in label or "nav" in label)
-                hint = MENU if is_menu else hint_of(classes[:1000])
-            if (hint != PLAIN or _is_telling(attributes)) and self.stack:
-                if self.is_settled(node, tag, role, attributes, hint):
-                    return False
-                for name in ("role", "itemprop"):
-                    if value := attributes.get(name):
-                        label = f"{label} {value[:MAX_LABEL]}"
-        if role >= BOX:
-            reader.flush()
-            reader.lead = ""
-            if "id" in attributes:
-                label = f"{label} {attributes['id']}"[: 2 * MAX_LABEL]
-            if role == ROW:
-                self.rows.append([])
-        else:
-            role = self.open_inline(tag, role, label, attributes)
-
+        cursor.read_attributes()
+        reader.searches = self.top.searches
+        if role > CELL and (role := self.read(tag, role)) == SKIP:
+            return False
         cdef _Open element = _Open.__new__(_Open)
-        element.role, element.label, element.start = role, label, len(reader.page.blocks)
-        self.stack.append(element)
-        reader.open_nodes.append(node)
+        element.tag, element.role = tag, role
+        element.hidden, element.path = self.top.hidden, self.top.path
+        if self.stack:  # a body's classes tell of the whole page
+            element.hints = glance.hints_of(cursor, tag)
+            if self.is_settled(element):
+                return False
+        element.hints |= self.top.hints & INHERITED
+        element.searches = reader.searches
+        root = cursor.node().template_fragments()[0] if tag == "template" else None
+        if element.role >= BOX:
+            self.open_box(element)
+        else:
+            self.open_inline(element)
+        element.start, element.first_box = len(reader.page.blocks), len(reader.page.boxes)
+        self.stack.append(self.top)
+        self.top = element
         if len(self.stack) > self.max_depth:
             raise LimitExceeded("too_deep", self.max_depth)
+        cursor.enter(root)
         return True
 
-    cdef int open_inline(self, str tag, int role, str label, dict attributes) except -1:
-        """Returns its role: a link that leads nowhere has none."""
-        if not self.reader.parts:
-            self.reader.lead = label
-        elif self.just_closed != NOTHING:
-            is_apart = role == LINK == self.just_closed or tag in STANDS_APART
-            self.reader.parts.append(GAP if is_apart or label == TYPE_OF_A_TERM else SEAM)
-            self.just_closed = NOTHING
-        if role == EMPHASIS:
-            self.in_emphasis += 1
-        elif role == LINK and "href" in attributes:
-            self.in_link += 1
-        else:
-            return INLINE
-        return role
+    cdef int read(self, str tag, int role) except -1:
+        """Reads an element whole and returns SKIP, or returns the role in which to walk it."""
+        cdef Builder reader = self.reader
+        cdef Cursor cursor = self.cursor
+        if role == LINE_BREAK:
+            if reader.parts:
+                reader.parts.append(BREAK)
+        elif role == RULE:
+            reader.flush()
+        elif role == META:
+            glance.read_meta(cursor, tag, reader.page)
+        elif role == IMAGE and not (self.top.hints & MATH or glance.may_show_text(cursor)):
+            reader.images += 1
+            reader.separate()
+        elif role == NAVIGATION:
+            return SKIP if self.read_menu(tag) else BOX
+        elif role == TEMPLATE:
+            is_shadow = {"shadowrootmode", "shadowroot"}.intersection(cursor.node().attributes)
+            return (INLINE if reader.parts else BOX) if is_shadow else SKIP
+        elif role != SCRIPT or glance.read_script(cursor, reader.page):
+            walked_as = reader.read(cursor.node(), tag, role)
+            return SKIP if walked_as is None else walked_as
+        return SKIP
+
+    cdef bint read_menu(self, str tag) except -1:
+        text = glance.menu_text(self.cursor) if self.reader.may_search() else None
+        if text is not None:
+            self.reader.add_block(text, MENU_BLOCK, tag)
+        return text is not None
+
+    cdef bint is_settled(self, _Open element) except -1:
+        """Acts on an element's hints, and returns whether that is all to do with it."""
+        cdef Builder reader = self.reader
+        cdef Cursor cursor = self.cursor
+        if element.role == DELETION:
+            element.role, element.hints = INLINE, element.hints | STRUCK
+        elif element.hints & AS_INLINE and element.role == BOX and reader.parts:
+            element.role = INLINE
+        cdef int hints = element.hints
+        if hints & LITERAL and reader.read_literal(cursor.node(), element.tag):
+            return True
+        if not cursor.has_children():
+            return False
+        if hints & NOISE or (hints & POPUP and visibility.is_popup(cursor.node(), reader)):
+            return not (reader.may_search() and cursor.node().css_first("math") is not None)
+        if hints & ICON and cursor.holds_a_short_text() and visibility.is_icon(cursor.node()):
+            return True
+        if element.role == BOX:
+            if hints & MENU and self.read_menu(element.tag):
+                return True
+            if hints & CONSENT and reader.may_search():
+                if visibility.asks_for_consent(cursor.node()):
+                    return True
+        if element.hidden and element.role >= BOX:
+            return False
+        if hints & HIDDEN or self.is_styled_away():
+            if visibility.is_folded(cursor.node(), reader):
+                element.hints |= FOLDED
+            elif element.role < BOX:
+                return not (reader.may_search() and cursor.node().css_first("math") is not None)
+            else:
+                element.hidden = True
+        return False
+
+    cdef bint is_styled_away(self) except -1:
+        cdef Cursor cursor = self.cursor
+        if self.styles.hides(<size_t>cursor.at, b".", cursor.attributes[<int>dom.CLASS]):
+            return True
+        return self.styles.hides(<size_t>cursor.at, b"#", cursor.attributes[<int>dom.ID])
+
+    cdef open_inline(self, _Open element):
+        cdef Builder reader = self.reader
+        cdef _Open before = self.just_closed
+        if element.role == LINK and not self.cursor.attributes[<int>dom.HREF].data:
+            element.role = INLINE
+        if not reader.parts:
+            reader.lead = glance.label_of(self.cursor, element.tag, False)
+        elif element.hints & (AS_BLOCK | STRUCK):
+            reader.separate()
+        elif before is not None:
+            is_apart = (
+                element.role == LINK == before.role
+                or before.hints & STRUCK
+                or element.tag in STANDS_APART
+                or glance.label_of(self.cursor, element.tag, False) == TYPE_OF_A_TERM
+            )
+            reader.parts.append(GAP if is_apart else SEAM)
+        self.just_closed = None
+        self.in_link += element.role == LINK
+        self.in_emphasis += element.role == EMPHASIS
+
+    cdef open_box(self, _Open element):
+        cdef Cursor cursor = self.cursor
+        self.reader.flush()
+        self.reader.lead = ""
+        element.path = glance.path_of(cursor, element.tag, element.path)
+        self.gather_in(element)
+        if element.role == ROW:
+            element.cells = []
+        elif element.role == CELL:
+            element.columns = _span(cursor.attributes[<int>dom.COLSPAN])
+            element.rows = _span(cursor.attributes[<int>dom.ROWSPAN])
+        elif element.hints & UNNUMBERED:
+            pass
+        elif element.tag == "ol":
+            element.numbering = Numbering(cursor.node())
+        elif element.tag == "li" and self.top.numbering is not None:
+            element.number = self.top.numbering.number(cursor.node())
+
+    cdef gather_in(self, _Open element):
+        self.reader.hints = element.hints & INHERITED
+        self.reader.hidden, self.reader.path = element.hidden, element.path
 
     cdef close(self, _Open element):
         cdef Builder reader = self.reader
         if element.role < BOX:
-            self.just_closed = element.role
+            self.just_closed = element
             self.in_link -= element.role == LINK
             self.in_emphasis -= element.role == EMPHASIS
             return
         reader.flush()
-        if element.role == CELL:
-            self.rows[-1].append((element.start, len(reader.page.blocks)))
-        elif element.role == ROW:
-            cells = self.rows.pop()
-            if len(cells) > 1:
-                reader.page.join_row(cells)
-        if element.start < len(reader.page.blocks):
-            reader.page.close(element.label, element.start)
-        if reader.hidden_from > len(self.stack):
-            reader.hidden_from = 0
+        self.gather_in(self.top)
+        end = len(reader.page.blocks)
+        if element.role == CELL and self.top.cells is not None:
+            self.top.cells.append((element.start, end, element.columns, element.rows))
+        elif element.cells:
+            if self.top.spans is None:
+                self.top.spans = {}
+            reader.page.join_row(element.cells, self.top.spans)
+        if element.start < end:
+            if element.number is not None:
+                self.number(element)
+            self.cursor.read_attributes()
+            reader.page.close(glance.label_of(self.cursor, element.tag, True), element.start)
 
-    cdef bint is_settled(self, node, str tag, int role, dict attributes, int hint) except -1:
-        """Acts on the attributes of an element, and returns whether that is all to do with it."""
-        cdef Builder reader = self.reader
-        if hint == NOISE:
-            return node.css_first("math") is None
-        if reader.read_literal(node, tag, attributes, hint == LITERAL):
-            return True
-        is_menu = hint == MENU or attributes.get("role") in markup.MENU_ROLES
-        if is_menu and role == BOX and reader.read_menu(node, tag) is None:
-            return True
-        style = attributes.get("style") or ""
-        is_hidden = hint == HIDDEN or attributes.get("hidden", "until-found") != "until-found"
-        if is_hidden or (style and markup.HIDING_STYLE.search(style.lower())):
-            if role < BOX:
-                return node.css_first("math") is None
-            names = f"{attributes.get('class')} {attributes.get('role')}".lower()
-            if not markup.FOLDED_CLASS.search(names):
-                reader.flush()
-                reader.hidden_from = reader.hidden_from or len(self.stack) + 1
-        elif role < BOX and "block" in style:
-            reader.separate()
-        return False
+    cdef number(self, _Open item):
+        """An item that opens with boxes in boxes is a card or a post, which shows no number."""
+        cdef Block first = self.reader.page.blocks[item.start]
+        cdef list boxes = self.reader.page.boxes[item.first_box : item.first_box + 8]
+        if first.kind == TEXT and sum([(<Box>box).start == item.start for box in boxes]) < 2:
+            first.number = f"{item.number}. {first.number}" if first.number else item.number
 
 
-cdef bint _is_telling(dict attributes) except -1:
-    for name in attributes:
-        if name in TELLING:
-            return True
-    return False
+cdef int _span(dom.Bytes value) noexcept:
+    return min(max(strtol(value.data, NULL, 10), 1), 65534) if value.length else 1
+
+
+cdef bint _is_no_word(list parts) except -1:
+    """Whether a block so far is one capital that cannot stand alone."""
+    return len(parts) == 1 and len(parts[0]) == 1 and parts[0] not in "AÀEIOUY"

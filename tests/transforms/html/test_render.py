@@ -8,7 +8,7 @@ import pytest
             "<h1>Title</h1><p>One\n  two.</p>Three<br><br>four<hr>five",
             "Title\nOne two.\nThree\nfour\nfive",
         ),
-        ("<ul><li>a<ol><li>b</ol><li><b>c</b></ul><blockquote>d</blockquote>", "a\nb\nc\nd"),
+        ("<ul><li>a<ol><li>b</ol><li><b>c</b></ul><blockquote>d</blockquote>", "a\n1. b\nc\nd"),
         ('<dt><strong>n</strong><span class="classifier">int</span>', "n int"),
         ("<dl><dt>term<dd>meaning</dl>", "term\nmeaning"),
         ("<table><tr><th>a<th>b<th>c<tr><td><p>1<td><td>3<br>4</table>", "a\tb\tc\n1\t\t3 4"),

@@ -2,9 +2,9 @@
 
 import html
 import random
+import zlib
+from collections import defaultdict
 from collections.abc import Iterator
-from copy import copy
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -14,10 +14,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 from transforms.html.delimiters import Delimiters
 from transforms.html.features import Features, features
-from transforms.html.page import MENU, Box, Page
+from transforms.html.flow import flow
+from transforms.html.page import MENU, Page
 from transforms.html.render import render
+from transforms.html.training import variations
 from transforms.html.training.labels import coverage
 from transforms.html.training.references import Record, read_pages
+from transforms.html.training.variations import Labelled, Part
 from transforms.html.walk import cut
 
 PAGE_SETS = ("web", "chinese-and-forums")
@@ -31,6 +34,9 @@ MANUALS = {
 PAGES_PER_MANUAL = 40
 MAX_DEPTH = 512
 MAX_BLOCKS = 2000
+COPIES = 3
+"""Of each page, in each random variation."""
+FOLDS = 5
 
 
 class Example(NamedTuple):
@@ -40,7 +46,8 @@ class Example(NamedTuple):
     """Each block's number of words."""
     wanted: np.ndarray
     """How many of them the reference holds."""
-    is_variation: bool
+    variation: str
+    """How the page was changed, or `none`."""
     is_scarce: bool
     """A Chinese page, a forum of that set or a product: there are few, so training repeats them."""
 
@@ -51,12 +58,31 @@ def labelled_pages(pages: Path, manuals: Path) -> dict[str, list[Record]]:
 
 
 def all_examples(sets: dict[str, list[Record]]) -> list[Example]:
-    return [
-        example
-        for name, records in sets.items()
-        for record in records
-        for example in examples(record, name == "chinese-and-forums" or record["kind"] == "product")
-    ]
+    """Each page, and variations of it. Two pages are only ever mixed within a fold."""
+    groups = defaultdict(list)
+    for name, records in sets.items():
+        for record in records:
+            page = _cut(record["html"])
+            if 0 < len(page.blocks) <= MAX_BLOCKS:
+                labelled = Labelled(page, *_label(page, record["text"]))
+                key = name, fold(site(record["url"])), record["kind"] == "article"
+                if labelled.wanted.any():
+                    groups[key].append((record, labelled, variations.as_tree(labelled)))
+    examples = []
+    for (name, _, _), group in groups.items():
+        donors = [] if name == "manuals" else [tree for _, _, tree in group]
+        for record, labelled, tree in group:
+            is_scarce = name == "chinese-and-forums" or record["kind"] == "product"
+            examples += [
+                Example(site(record["url"]), features(page), words, wanted, variation, is_scarce)
+                for variation, (page, words, wanted) in _varied(record, labelled, tree, donors)
+                if wanted.any() and len(words) <= MAX_BLOCKS
+            ]
+    return examples
+
+
+def fold(site: str) -> int:
+    return zlib.crc32(site.encode()) % FOLDS
 
 
 def site(url: str) -> str:
@@ -66,31 +92,25 @@ def site(url: str) -> str:
     return ".".join(labels[-3 if has_two_level_suffix else -2 :])
 
 
-def examples(record: Record, is_scarce: bool) -> Iterator[Example]:
-    """The page itself, the page with a short text, and its text with nothing around it."""
-    page = _cut(record["html"])
-    if not 0 < len(page.blocks) <= MAX_BLOCKS:
-        return
-    words, wanted = _label(page, record["text"])
-    if not wanted.any():
-        return
-    name = site(record["url"])
-    yield Example(name, features(page), words, wanted, False, is_scarce)
-
+def _varied(
+    record: Record, labelled: Labelled, tree: Part, donors: list[Part]
+) -> Iterator[tuple[str, Labelled]]:
+    yield "none", labelled
     rng = random.Random(record["url"])
-    main = np.flatnonzero(wanted > words / 2)
-    if len(main) > 8 and record["kind"] in ("article", "forum", "documentation"):
-        keep = np.ones(len(words), bool)
-        keep[main[rng.randint(2, min(12, len(main) - 2))] : main[-1] + 1] = False
-        yield Example(
-            name, features(_subset(page, keep)), words[keep], wanted[keep], True, is_scarce
-        )
-    if len(main) and rng.random() < 0.3:
+    trees = []
+    if record["kind"] in ("article", "forum", "documentation"):
+        trees += [("shortened", variations.shortened(tree, rng)) for _ in range(2)]
+    for _ in range(COPIES if donors else 0):
+        trees += [
+            ("thinned", variations.thinned(tree, rng)),
+            ("furnished", variations.furnished(tree, rng.choice(donors), rng)),
+            ("transplanted", variations.transplanted(tree, rng.choice(donors))),
+        ]
+    for variation, root in trees:
+        yield variation, variations.as_page(root, labelled.page)
+    if rng.random() < 0.5:
         lines = [line for line in record["text"].splitlines() if line.strip()]
-        lines = lines[: rng.choice((1, 2, 3, 5, 8, 20, 50))]
-        bare = _cut(_bare_page(lines, rng))
-        words, _ = _label(bare, "")
-        yield Example(name, features(bare), words, words, True, is_scarce)
+        yield "bare", _bare(lines[: rng.choice((1, 2, 3, 5, 8, 20, 50))], labelled, rng)
 
 
 def _cut(source: str) -> Page:
@@ -103,19 +123,8 @@ def _label(page: Page, reference: str) -> tuple[np.ndarray, np.ndarray]:
     return coverage(texts, reference)
 
 
-def _subset(page: Page, keep: np.ndarray) -> Page:
-    """The page without some blocks, and without the boxes that this leaves empty."""
-    position = np.concatenate([[0], np.cumsum(keep)]).tolist()
-    blocks = [copy(block) for block in compress(page.blocks, keep)]
-    result = Page(page.title)
-    for box in page.boxes[:-1]:
-        if position[box.start] < position[box.end]:
-            result.blocks = blocks[: position[box.end]]
-            result.close(box.label, position[box.start])
-    return Page(page.title, blocks, [*result.boxes, Box("html", 0, len(blocks))])
-
-
-def _bare_page(lines: list[str], rng: random.Random) -> str:
+def _bare(lines: list[str], source: Labelled, rng: random.Random) -> Labelled:
+    """A text as an old page written by hand has it: no classes, and perhaps a few links."""
     paragraph = rng.choice(("p", "p", "p", "div"))
     body = []
     for number, line in enumerate(map(html.escape, lines)):
@@ -124,9 +133,21 @@ def _bare_page(lines: list[str], rng: random.Random) -> str:
             "li" if line.startswith("- ") else f"h{min(number + 1, 2)}" if is_heading else paragraph
         )
         body.append(f"<{tag}>{line.removeprefix('- ')}</{tag}>")
+    parts = ["".join(body) if rng.random() < 0.8 else "<br><br>".join(map(html.escape, lines))]
+    links = [
+        f"<a href=/>{html.escape(flow(block.text))}</a>"
+        for block, words, wanted in zip(source.page.blocks, *source[1:], strict=True)
+        if block.linked and 0 < words < 4 and not wanted
+    ]
+    if links and rng.random() < 0.5:
+        menu = rng.choice(("<br>", " | ", " ", "<li>", "<p>")).join(links[: rng.randint(3, 12)])
+        parts.insert(rng.random() < 0.3, menu)
     wrapper = rng.choice(("", "", "<div>", "<article>", "<main>", "<table><tr><td>"))
+    part = "<td>{}</td>" if "table" in wrapper else "<div>{}</div>" if parts[1:] else "{}"
     title = rng.choice(("", html.escape(lines[0][:80])))
-    return f"<title>{title}</title>{wrapper}{''.join(body)}"
+    page = _cut(f"<title>{title}</title>{wrapper}{''.join(map(part.format, parts))}")
+    words, _ = _label(page, "")
+    return Labelled(page, words, words * [not block.linked for block in page.blocks])
 
 
 def _manual(folder: Path) -> Iterator[Record]:

@@ -10,8 +10,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from transforms.html.network import ROUNDS
-from transforms.html.training.examples import Example
+from transforms.html.training.examples import COPIES, Example
 from transforms.html.training.network import Graph, TorchNetwork, graph, join
+
+SHARES = {
+    "none": 0.5,
+    "shortened": 0.1,
+    "thinned": 0.2 / COPIES,
+    "furnished": 0.2 / COPIES,
+    "transplanted": 0.2 / COPIES,
+    "bare": 0.2,
+}
+"""How much of each variation an epoch sees."""
 
 Scale = tuple[np.ndarray, np.ndarray]
 
@@ -31,8 +41,8 @@ class Settings:
     weight_decay: float = 0.1
     dropout: float = 0.1
     word_dropout: float = 0.5
-    variations: float = 0.35
-    """The share of the variations that each epoch sees."""
+    jitter: float = 0.4
+    """Each standardised number is shifted by about this much, alike on a whole page."""
     f1_weight: float = 0.3
     repeats: int = 3
     seed: int = 0
@@ -43,22 +53,25 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
     torch.set_num_threads(1)
     torch.manual_seed(settings.seed)
     rng, noise = random.Random(settings.seed), np.random.default_rng(settings.seed)
-    vocabulary = _vocabulary(examples, settings.min_sites)
+    real = [example for example in examples if example.variation == "none"]
+    vocabulary = _vocabulary(real, settings.min_sites)
     scales = {
-        "block": _scale([example.seen.blocks for example in examples]),
-        "box": _scale([example.seen.boxes for example in examples]),
+        "block": _scale([example.seen.blocks for example in real]),
+        "box": _scale([example.seen.boxes for example in real]),
     }
-    graphs = [(_standardised(graph(e.seen, vocabulary), scales), e) for e in examples]
-    graphs += [pair for pair in graphs if pair[1].is_scarce] * (settings.repeats - 1)
-    real = [pair for pair in graphs if not pair[1].is_variation]
-    varied = [pair for pair in graphs if pair[1].is_variation]
+    pools: dict[str, list[tuple[Graph, Example]]] = {variation: [] for variation in SHARES}
+    for example in examples:
+        pair = _standardised(graph(example.seen, vocabulary), scales), example
+        pools[example.variation] += [pair] * (settings.repeats if example.is_scarce else 1)
     order = []
     for _ in range(settings.epochs):
-        epoch = real + rng.sample(varied, int(settings.variations * len(varied)))
+        epoch = []
+        for variation, pool in pools.items():
+            epoch += rng.sample(pool, int(SHARES[variation] * len(pool)))
         order += rng.sample(epoch, len(epoch))
     steps = len(order) // settings.pages_per_step
 
-    weights = _initial_weights(graphs[0][0], len(vocabulary), settings)
+    weights = _initial_weights(order[0][0], len(vocabulary), settings)
     fading = torch.linspace(0, 1, settings.box_width) ** 0.5
     network = TorchNetwork(weights | {"fading": fading}, settings.dropout)
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=settings.weight_decay, fused=True)
@@ -67,7 +80,7 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
     )
     for step in range(steps):
         batch = order[step * settings.pages_per_step : (step + 1) * settings.pages_per_step]
-        pages = [_drop_words(page, settings.word_dropout, noise) for page, _ in batch]
+        pages = [_disturbed(page, settings, noise) for page, _ in batch]
         loss = _loss(network.logits(join(pages)), [example for _, example in batch], settings)
         optimizer.zero_grad()
         loss.backward()
@@ -114,8 +127,9 @@ def _initial_weights(page: Graph, vocabulary: int, settings: Settings) -> dict[s
     }
     for step in range(ROUNDS):
         layers[f"tell{step}"] = block, message
-        layers[f"box{step}"] = box + 2 * message, box
-        layers[f"block{step}"] = block + 5 * message + box, block
+        layers[f"box{step}"] = box + 3 * message, box
+        layers[f"page{step}"] = box, message
+        layers[f"block{step}"] = block + 7 * message + box, block
     weights = {
         "embedding": torch.randn(vocabulary, words) * 0.02,
         "out.weight": torch.randn(block) * 0.1,
@@ -127,14 +141,20 @@ def _initial_weights(page: Graph, vocabulary: int, settings: Settings) -> dict[s
     return {name: weight.requires_grad_() for name, weight in weights.items()}
 
 
-def _drop_words(page: Graph, rate: float, noise: np.random.Generator) -> Graph:
+def _disturbed(page: Graph, settings: Settings, noise: np.random.Generator) -> Graph:
     """Some pages lose nearly all their words, as a page in another language or style would."""
-    share = 0.9 if noise.random() < 0.15 else rate
+    share = 0.9 if noise.random() < 0.15 else settings.word_dropout
     # A word goes from the whole page, or its other uses would give it away.
     dropped = noise.random(page.words.max() + 1) < share
     dropped[0] = False
     words = page.words[~dropped[page.words]]
-    return page._replace(words=words, offsets=np.flatnonzero(words == 0))
+    blocks, boxes = (
+        numbers + settings.jitter * noise.standard_normal(numbers.shape[1], np.float32)
+        for numbers in (page.blocks, page.boxes)
+    )
+    return page._replace(
+        blocks=blocks, boxes=boxes, words=words, offsets=np.flatnonzero(words == 0)
+    )
 
 
 def _loss(logits: Tensor, batch: list[Example], settings: Settings) -> Tensor:

@@ -25,6 +25,8 @@ class Graph(NamedTuple):
     box_label: Any
     block_label: Any
     opening: Any
+    peers: Any
+    heading: Any
     words: Any
     offsets: Any
     """Where each bag begins in `words`."""
@@ -42,7 +44,7 @@ def graph(seen: Features, vocabulary: np.ndarray) -> Graph:
 def join(pages: list[Graph]) -> Graph:
     points_into = {
         **dict.fromkeys(("box", "parent", "root"), "boxes"),
-        **dict.fromkeys(("start", "end"), "blocks"),
+        **dict.fromkeys(("start", "end", "peers", "heading"), "blocks"),
         **dict.fromkeys(("box_label", "block_label", "opening"), "offsets"),
         "offsets": "words",
     }
@@ -80,17 +82,22 @@ class TorchNetwork:
         ends = torch.cat([graph.end, index, torch.minimum(index + NEARBY + 1, last)])
         weight = graph.size[:, None] ** 0.5
         total_weight = _sums(weight, starts, ends) + 1
+        peers_weight = torch.ones_like(weight).index_add(0, graph.peers, weight)
         for step in range(ROUNDS):
             told = self._layer(f"tell{step}", blocks)
             means = _sums(told * weight, starts, ends) / total_weight
             inside, earlier, later = means[: -2 * count], means[-2 * count : -count], means[-count:]
-            boxes = self._layer(f"box{step}", boxes, inside, _rows(inside, graph.parent))
+            around = _rows(inside, graph.parent), _rows(told, graph.start)
+            boxes = self._layer(f"box{step}", boxes, inside, *around)
+            peers = torch.zeros_like(told).index_add(0, graph.peers, told * weight) / peers_weight
             heard = (
                 _rows(told, before),
                 _rows(told, after),
                 earlier,
                 later,
-                _rows(inside, graph.root),
+                _rows(self._layer(f"page{step}", boxes), graph.root),
+                _rows(peers, graph.peers),
+                _rows(told, graph.heading),
             )
             blocks = blocks + self._layer(
                 f"block{step}", blocks, *heard, self._inherit(boxes, graph)

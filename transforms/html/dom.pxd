@@ -1,0 +1,33 @@
+cimport cython
+
+ctypedef void* Node
+
+cdef struct Bytes:
+    const char* data  # NULL for an attribute that the element lacks
+    size_t length
+
+cdef enum Attribute:  # as in ATTRIBUTES
+    CLASS, ID, STYLE, ROLE, ITEMPROP, HREF, SRC, DATA_SRC, DATA_LAZY_SRC, ALT, TYPE, HIDDEN, FACE
+    ARIA_HIDDEN, COLSPAN, ROWSPAN, NAME, PROPERTY, CONTENT, MATH_SOURCE, ATTRIBUTE_COUNT
+
+cdef str decode(Bytes text, size_t most=*)
+cdef Bytes text_of(size_t address) noexcept
+
+
+@cython.final
+cdef class Cursor:
+    cdef Node at
+    cdef Py_ssize_t depth
+    cdef list levels
+    cdef Bytes[<int>ATTRIBUTE_COUNT] attributes
+
+    cdef enter(self, root=*)
+    cdef leave(self)
+    cdef void advance(self) noexcept
+    cdef bint is_text(self) noexcept
+    cdef bint has_children(self) noexcept
+    cdef bint holds_a_short_text(self) noexcept
+    cdef str tag(self)
+    cdef void read_attributes(self) noexcept
+    cdef node(self)
+    cdef _node_at(self, Py_ssize_t depth, Node wanted)

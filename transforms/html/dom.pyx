@@ -1,0 +1,172 @@
+"""Moves through a parsed tree without making a Python object of every node and attribute.
+
+It calls the copy of lexbor inside selectolax, by the functions that lexbor exports for bindings,
+so it depends on the layout of no struct.
+"""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.string cimport memcmp, memset
+
+import ctypes
+
+import selectolax.lexbor
+
+from transforms.html.markup import MATH_ATTRIBUTES
+
+ctypedef Node (*Step)(Node) noexcept
+ctypedef const char* (*Read)(Node, size_t*) noexcept
+ctypedef size_t (*Number)(Node) noexcept
+ctypedef int (*Kind)(Node) noexcept
+
+_LIBRARY = ctypes.CDLL(selectolax.lexbor.__file__)
+
+
+cdef void* _function(str name) except NULL:
+    return <void*><size_t>ctypes.cast(_LIBRARY[f"lxb_dom_{name}"], ctypes.c_void_p).value
+
+
+cdef Step first_child = <Step>_function("node_first_child_noi")
+cdef Step next_sibling = <Step>_function("node_next_noi")
+cdef Step first_attribute = <Step>_function("element_first_attribute_noi")
+cdef Step next_attribute = <Step>_function("element_next_attribute_noi")
+cdef Read attribute_name = <Read>_function("attr_local_name_noi")
+cdef Read attribute_value = <Read>_function("attr_value_noi")
+cdef Read element_name = <Read>_function("element_qualified_name")
+cdef Read text_content = <Read>_function("node_text_content")
+cdef Number tag_id = <Number>_function("node_tag_id_noi")
+cdef Kind node_type = <Kind>_function("node_type_noi")
+
+cdef enum:
+    ELEMENT_NODE = 1
+    TEXT_NODE = 3
+    STANDARD_TAGS = 256  # their ids are small numbers, and those of other tags are addresses
+
+cdef list TAGS = [None] * STANDARD_TAGS
+ATTRIBUTES = (
+    b"class id style role itemprop href src data-src data-lazy-src alt type hidden face "
+    b"aria-hidden colspan rowspan name property content"
+).split()
+
+cdef struct Known:
+    Bytes name
+    int attribute
+
+cdef Known[256] KNOWN  # a hash table
+cdef list NAMES = ATTRIBUTES + sorted([name.encode() for name in MATH_ATTRIBUTES])
+
+
+cdef Known* _known(const char* name, size_t length) noexcept:
+    cdef unsigned char slot = 31 * length + 7 * name[0] + name[length - 1]
+    while KNOWN[slot].name.data and (
+        KNOWN[slot].name.length != length or memcmp(KNOWN[slot].name.data, name, length)
+    ):
+        slot += 1
+    return &KNOWN[slot]
+
+
+cdef _learn(bytes name, int attribute):
+    _known(name, len(name))[0] = Known(Bytes(name, len(name)), attribute)
+
+
+for number, name in enumerate(NAMES):
+    _learn(name, min(number, MATH_SOURCE))
+
+
+cdef str decode(Bytes text, size_t most=-1):
+    return PyUnicode_DecodeUTF8(text.data, min(text.length, most), "replace") if text.length else ""
+
+
+cdef Bytes text_of(size_t address) noexcept:
+    """All text in a node. It lasts as long as the tree, and a NUL follows it."""
+    cdef Bytes text = Bytes(NULL, 0)
+    text.data = text_content(<Node>address, &text.length)
+    return text if text.data else Bytes("", 0)
+
+
+@cython.final
+@cython.no_gc
+cdef class _Level:
+    """An open element. Python's view of it, and of one of its children, is made on demand."""
+
+    cdef Node element
+    cdef object node, child
+
+
+@cython.final
+cdef class Cursor:
+    """`at` is NULL after an element's last child."""
+
+    def __init__(self, root):
+        self.at, self.levels = <Node><size_t>root.mem_id, []
+        self.enter(root)
+
+    cdef enter(self, root=None):
+        """Goes to the first child, or to that of `root`, which then stands for the element."""
+        if self.depth == len(self.levels):
+            self.levels.append(_Level.__new__(_Level))
+        cdef _Level level = self.levels[self.depth]
+        level.element, level.node, level.child = self.at, root, None
+        self.at = first_child(self.at if root is None else <Node><size_t>root.mem_id)
+        self.depth += 1
+
+    cdef leave(self):
+        self.depth -= 1
+        self.at = (<_Level>self.levels[self.depth]).element
+
+    cdef void advance(self) noexcept:
+        self.at = next_sibling(self.at)
+
+    cdef bint is_text(self) noexcept:
+        return node_type(self.at) == TEXT_NODE
+
+    cdef bint has_children(self) noexcept:
+        return first_child(self.at) != NULL
+
+    cdef bint holds_a_short_text(self) noexcept:
+        cdef Node child = first_child(self.at)
+        if not child or node_type(child) != TEXT_NODE or next_sibling(child):
+            return False
+        return 0 < text_of(<size_t>child).length < 100
+
+    cdef str tag(self):
+        """Empty for what is not an element."""
+        if node_type(self.at) != ELEMENT_NODE:
+            return ""
+        cdef size_t number = tag_id(self.at)
+        if number < STANDARD_TAGS and TAGS[number] is not None:
+            return TAGS[number]
+        cdef Bytes name
+        name.data = element_name(self.at, &name.length)
+        tag = decode(name).lower()
+        if number < STANDARD_TAGS:
+            TAGS[number] = tag
+        return tag
+
+    cdef void read_attributes(self) noexcept:
+        """Of an element."""
+        memset(self.attributes, 0, sizeof(self.attributes))
+        cdef Node attribute = first_attribute(self.at)
+        cdef size_t length
+        while attribute:
+            name = attribute_name(attribute, &length)
+            if length and (known := _known(name, length)).name.data:
+                value = &self.attributes[known.attribute]
+                value.data = attribute_value(attribute, &value.length)
+                if not value.data:
+                    value[0] = Bytes("", 0)
+            attribute = next_attribute(attribute)
+
+    cdef node(self):
+        """The `LexborNode` at the cursor. All calls together pass each node at most once."""
+        return self._node_at(self.depth, self.at)
+
+    cdef _node_at(self, Py_ssize_t depth, Node wanted):
+        cdef _Level level = self.levels[depth - 1]
+        if level.child is None:
+            if level.node is None:
+                level.node = self._node_at(depth - 1, level.element)
+            level.child = level.node.first_child
+        while <size_t>level.child.mem_id != <size_t>wanted:
+            level.child = level.child.next
+        return level.child

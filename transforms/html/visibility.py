@@ -1,0 +1,93 @@
+"""Whether a reader sees as text what attributes mark as hidden, an icon or a pop-up."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from transforms.html import phrases
+from transforms.html.builder import Builder
+
+_FOLDED = re.compile(
+    r"accordion|answer|collaps|faq|panel|proof|solution|spoiler|tab(?!le)|expand|truncat"
+    r"|(?:read|show|see|view|\b)[-_]?more(?![-_]?(?:link|btn|button|menu))"
+    r"|full[-_]?(?:article|content|desc|story|text)"
+)
+_STREAMED = re.compile(r"S:[0-9a-f]+")
+"""React sends the slow parts of a page last, hidden, with a script that puts them in place."""
+_TOGGLES = frozenset(("aria-controls", "aria-expanded", "data-bs-toggle", "data-toggle"))
+_ICON_NAME = re.compile(r"[a-z0-9_]{2,40}")
+_ICON_FONT = re.compile(
+    r"(?:material|google)[-_ ]?(?:icon|symbol)|mat-icon|(?:^|[\s_-])icons?(?:$|\s)"
+)
+_POPUP_BODY = re.compile(r"(?:tip|popover|popup|hover)[-_]*(?:text|content|body|inner|box|card)")
+_CONSENT_BOX = re.compile(
+    r"(?:cookie|consent|gdpr|privacy)s?[-_]*(?:banner|bar|box|consent|dialog|law|layer|message"
+    r"|modal|noti|overlay|popup|wall)|onetrust|didomi|usercentrics"
+)
+
+
+def beside(node: LexborNode, side: str) -> LexborNode | None:
+    """The `prev` or `next` node, past white space."""
+    other = getattr(node, side)
+    return getattr(other, side) if other is not None and other.is_empty_text_node else other
+
+
+def is_folded(node: LexborNode, so_far: Builder) -> bool:
+    """Whether a hidden element is hidden only until the reader asks for it, or the page loads."""
+    attributes = node.attributes
+    name = attributes.get("id") or ""
+    if _STREAMED.fullmatch(name):
+        return True
+    if _FOLDED.search(f"{attributes.get('class')} {attributes.get('role')} {name}"[:300].lower()):
+        return True
+    before, after = beside(node, "prev"), beside(node, "next")
+    for control in (before, before and before.first_child):
+        if control is not None and not _TOGGLES.isdisjoint(control.attributes):
+            return True
+    texts = so_far.parts[-2:] or [block.text for block in so_far.page.blocks[-1:]]
+    if after is not None and after.is_element_node and so_far.may_search():
+        texts.append(after.text())
+    return any(phrases.READ_MORE.search(text[-200:].rstrip()[-30:].lower()) for text in texts)
+
+
+def is_icon(node: LexborNode) -> bool:
+    """Whether an element's text is the name that an icon font draws as a picture."""
+    child = node.first_child
+    if child is None or child.next is not None:
+        return False
+    text = (child.text_content or "").strip()
+    label = (node.attrs.get("class") or "").lower()
+    if label.startswith("material-") or " material-" in label:
+        return bool(text)
+    return bool(_ICON_NAME.fullmatch(text)) and (
+        "_" in text or (not text.isdigit() and bool(_ICON_FONT.search(label)))
+    )
+
+
+def is_popup(node: LexborNode, so_far: Builder) -> bool:
+    """Whether an element is a tool tip, and not the word that it explains."""
+    attributes = node.attributes
+    if attributes.get("role") == "tooltip":
+        return True
+    if _POPUP_BODY.search((attributes.get("class") or "").lower()):
+        return True
+    last = so_far.parts[-1][-1:] if so_far.parts else ""
+    return last.isascii() and last.isalnum() and node.tag != "a"
+
+
+def asks_for_consent(node: LexborNode) -> bool:
+    """Whether an element is a cookie dialog, and not a text about cookies."""
+    if node.css_first("main, article, pre") is not None:
+        return False
+    attributes = node.attributes
+    is_dialog = node.tag == "dialog" or "dialog" in (attributes.get("role") or "")
+    label = f"{attributes.get('class')} {attributes.get('id')}".lower()
+    if not is_dialog:
+        if node.tag == "section" or not _CONSENT_BOX.search(label):
+            controls = node.css("button, a, input")[:50]
+            texts = (f"{c.text(strip=True)[:40]}{c.attrs.get('value') or ''}" for c in controls)
+            if not any(phrases.ACCEPT.match(text.lower()) for text in texts):
+                return False
+        if node.css_first("h1, nav") is not None:
+            return False
+    return phrases.CONSENT.search(node.text()[:3000].lower()) is not None
