@@ -70,7 +70,6 @@ class Process:
 def _serve(descriptor: str, *preload: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_seldom()
-    _spare_pandas()
     for module in preload:
         importlib.import_module(module)
     connection = Connection(int(descriptor))
@@ -79,18 +78,6 @@ def _serve(descriptor: str, *preload: str) -> None:
             connection.send_bytes(_answer(connection.recv_bytes()))
     except (EOFError, OSError):
         os._exit(1)
-
-
-def _spare_pandas() -> None:
-    """pyarrow imports pandas for its first array, which takes a quarter of a second.
-
-    Told once that there is none, it tries again only for a call that needs it.
-    """
-    import pyarrow
-
-    if sys.modules.setdefault("pandas", None) is None:  # type: ignore[arg-type]
-        pyarrow.array([0])
-        del sys.modules["pandas"]
 
 
 def _answer(task: bytes) -> bytes:
