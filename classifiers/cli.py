@@ -46,7 +46,8 @@ def label(
     ] = None,
     concurrency: Annotated[int, Option(min=1, help="Requests to it at a time.")] = 8,
     retries: Annotated[int, Option(min=0, help="Retries of a request that fails.")] = 6,
-    request: Annotated[str, Option(help="More of the request, as JSON.")] = '{"temperature": 0}',
+    reply_tokens: Annotated[int, Option(min=1, help="Most tokens of its reply.")] = 2048,
+    request: Annotated[str, Option(help="More of the request, as JSON.")] = "{}",
 ) -> None:
     """Have a language model judge texts by a rubric."""
     from classifiers.labelling.judges import EndpointJudge, Judge, LocalJudge
@@ -60,7 +61,7 @@ def label(
             options = {**json.loads(request)}
         except (ValueError, TypeError):
             raise UserError("--request must be a JSON object") from None
-        judge = EndpointJudge(chosen, model, endpoint, options, retries)
+        judge = EndpointJudge(chosen, model, endpoint, options, retries, reply_tokens)
     else:
         judge, concurrency = LocalJudge(chosen, model), 1
     counts = label_texts(

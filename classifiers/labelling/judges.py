@@ -21,6 +21,9 @@ BACKOFF_SECONDS = 0.5
 MIN_ANSWER_PROBABILITY = 0.5
 _TRANSIENT = (408, 409, 429, 500, 502, 503, 504, 529)
 _SET_UP_WRONGLY = (401, 403, 404, 405)
+_REFUSED = (400, 422)
+_STAND_INS = {"temperature": None, "max_tokens": "max_completion_tokens"}
+"""What takes the place of one of our own options when a server refuses it by name."""
 
 
 class NoReply(Exception):
@@ -33,7 +36,13 @@ class Judge(Protocol):
 
 class EndpointJudge:
     def __init__(
-        self, rubric: Rubric, model: str, endpoint: str, options: dict[str, Any], retries: int
+        self,
+        rubric: Rubric,
+        model: str,
+        endpoint: str,
+        options: dict[str, Any],
+        retries: int,
+        reply_tokens: int,
     ) -> None:
         parts = urlsplit(endpoint)
         if parts.scheme not in ("http", "https") or not parts.netloc:
@@ -43,6 +52,10 @@ class EndpointJudge:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._rubric, self._request, self._retries = rubric, {**options, "model": model}, retries
         self._local = threading.local()
+        self._own = {"temperature": 0, "max_tokens": reply_tokens}
+        if "max_completion_tokens" in options:
+            del self._own["max_tokens"]
+        self._refused: set[str] = set()
 
     def __call__(self, text: str) -> Verdict:
         messages = [{"role": "user", "content": self._rubric.prompt(text)}]
@@ -67,12 +80,24 @@ class EndpointJudge:
         """The reply and whether it is complete; None if the body is no chat completion."""
         import requests
 
+        refused = set(self._refused)
+        own = {_STAND_INS[k] if k in refused else k: value for k, value in self._own.items()}
+        body = own | self._request | {"messages": messages}
         try:
             response = self._session().post(
-                self._url, json=self._request | {"messages": messages}, timeout=TIMEOUT_SECONDS
+                self._url,
+                json={key: value for key, value in body.items() if key and value is not None},
+                timeout=TIMEOUT_SECONDS,
             )
         except requests.RequestException as error:
             raise NoReply(f"{public_name(self._url)}: {type(error).__name__}") from None
+        if response.status_code in _REFUSED and (
+            named := {
+                k for k in self._own.keys() - refused - {*self._request} if k in response.text
+            }
+        ):
+            self._refused.update(named)
+            return self._first_choice(messages)
         if not response.ok:
             said = response.text.replace(self._key, "***") if self._key else response.text
             problem = f"{public_name(self._url)}: HTTP {response.status_code}: {said[:300]}"

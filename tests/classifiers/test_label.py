@@ -93,6 +93,34 @@ def test_continues_after_an_outage_and_a_torn_line(label, serve, tmp_path):
         label(url, "--rubric", "topic")
 
 
+@pytest.mark.parametrize("refused", [[], ["temperature"], ["temperature", "max_tokens"]])
+def test_a_server_that_refuses_our_options(label, serve, refused):
+    accepted = []
+
+    def respond(_, body):
+        options = {k: v for k, v in json.loads(body).items() if k not in ("model", "messages")}
+        if name := next((name for name in refused if name in options), None):
+            return 400, {}, f"Unsupported parameter: '{name}'".encode()
+        accepted.append(options)
+        return completion("2")
+
+    assert len(label(serve(respond), "--reply-tokens", 99)) == 12
+    wanted = [
+        {"temperature": 0, "max_tokens": 99},
+        {"max_tokens": 99},
+        {"max_completion_tokens": 99},
+    ]
+    assert accepted == [wanted[len(refused)]] * 12
+
+
+def test_the_options_that_a_user_gives_are_never_dropped(label, serve):
+    url = serve(
+        lambda _, body: (400, {}, b"no temperature") if b"temp" in body else completion("2")
+    )
+    with pytest.raises(JobFailed, match="HTTP 400: no temperature"):
+        label(url, "--request", '{"temperature": 0.5}')
+
+
 def test_a_greater_limit_adds_to_the_sample(label, serve):
     url = serve(lambda *_: completion("2"))
     few, more = label(url, "--limit", 3), label(url, "--limit", 5)
