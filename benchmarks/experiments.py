@@ -5,7 +5,6 @@ They train on the mixed crawl, and are judged on FineWeb texts whose educational
 
 import json
 import random
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -13,8 +12,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.language import rows
 from benchmarks.workbench import Workbench
+from classifiers.building.sources import rows
 
 TARGET_TEXTS = 100
 SMALL = ["tokenizer.vocab_size=512", "train.seq_len=64", "eval.tokens=50000"]
@@ -32,19 +31,6 @@ class Experiments:
         labelled = rows(bench.data / "labels/edu-quality.jsonl.xz")
         self.texts = [row["text"][:3000] for row in labelled if row["score"] >= 2]
         self.target = self._lines("target", self.texts[:TARGET_TEXTS])
-
-    def ablate(self) -> None:
-        if not (peer := self.folder / "peer").exists():
-            self.bench.peer("fineweb", self.bench.mixed())
-            shutil.copytree(self.bench.folder / "out-peer/parquet", peer)
-        corpora = [
-            self._corpus("default"),
-            self._corpus("unfiltered", "--only=extract"),
-            self._corpus("datatrove", "--only=extract", source=peer),
-        ]
-        crawlmill("ablate", *corpora, *self._judged("ablate"))
-        prose = "--set=data.mix={general: 1}"
-        crawlmill("ablate", corpora[0], corpora[2], prose, *self._judged("ablate-prose"))
 
     def refact(self) -> None:
         changes = {
@@ -104,7 +90,7 @@ class Experiments:
 def main(names: list[str], data: Path = Path("../shared/data")) -> None:
     experiments = Experiments(Workbench(data, Path("build/bench")))
     known: dict[str, Callable[[], None]] = {
-        name: getattr(experiments, name) for name in ("ablate", "refact", "anneal", "mix", "sweep")
+        name: getattr(experiments, name) for name in ("refact", "anneal", "mix", "sweep")
     }
     if unknown := set(names) - set(known):
         raise typer.BadParameter(f"no experiment {unknown.pop()!r}; there are {', '.join(known)}")

@@ -10,8 +10,8 @@ import torch
 import transformers
 import typer
 
-from benchmarks.language import rows
 from benchmarks.measure import measure
+from classifiers.building.sources import rows
 from trainer.widen.command import widen
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,4 +1,4 @@
-"""A text as the set of its first words, which is what our quality, domain and topic models read.
+"""A text as the set of its first words, which is what the models of `classifier train` read.
 
 On a thousand examples, a set of words generalises much better than their counts do.
 """
@@ -24,7 +24,7 @@ _SIGNS = ("!", "?", "$", "%", "|", "=", "(", "()", "{", ";\n", "_", "^", "<", "#
 
 
 def bag_of_words(text: str) -> bytes:
-    """The line that fastText reads. It is cached, since three models ask for it in turn."""
+    """The line that fastText reads. It is cached, since several models may ask for it in turn."""
     return _bag(text[:EXCERPT_CHARS])
 
 

@@ -11,8 +11,11 @@ from crawlmill.errors import UserError
 
 
 class Model(Protocol):
-    files: list[Path]
-    labels: list[str]
+    @property
+    def files(self) -> list[Path]: ...
+
+    @property
+    def labels(self) -> list[str]: ...
 
     @property
     def languages(self) -> tuple[str, ...]: ...

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
 from classifiers.examples import Example
 from classifiers.fasttext_model import LABEL_PREFIX
+from crawlmill.atomic import new_file
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
 
@@ -52,9 +53,8 @@ def train_bag(
 
     marks = [f"{LANGUAGE_MARK}{language}".encode() for language in languages]
     weights = np.vstack([weights, np.zeros((len(marks), len(labels)))])
-    draft = out.with_name(f".{out.name}.draft")
-    draft.write_bytes(_model_bytes([*words, *marks], labels, weights))
-    draft.replace(out)
+    with new_file(out) as file:
+        file.write(_model_bytes([*words, *marks], labels, weights))
 
 
 def _targets(examples: Sequence[Example], regression: bool) -> tuple[list[str], Matrix]:

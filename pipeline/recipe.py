@@ -18,6 +18,7 @@ from transforms.dirty_words import DirtyWords
 from transforms.domain import Domain
 from transforms.extract import Extract
 from transforms.heuristics import Heuristics
+from transforms.junk import Junk
 from transforms.language import Language
 from transforms.line_dedup import LineDedup
 from transforms.minhash import MinHash
@@ -25,6 +26,7 @@ from transforms.opt_out import OptOut
 from transforms.pii import Pii
 from transforms.quality import Quality
 from transforms.repetition import Repetition
+from transforms.safety import Safety
 from transforms.selection import Select
 from transforms.stage import Editor, Filter, Phase, RowFilter, Screen, Settings, Stage
 from transforms.token_kl import TokenKl
@@ -64,6 +66,8 @@ class Recipe(Settings):
     repetition: Repetition = Repetition()
     heuristics: Heuristics = Heuristics()
     dirty_words: DirtyWords = DirtyWords()
+    safety: Safety = Safety()
+    junk: Junk = Junk()
     token_kl: TokenKl = TokenKl()
     quality: Quality = Quality()
     topic: Topic = Topic()

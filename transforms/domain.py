@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import Field
 
 from classifiers import fasttext_model, transformer_model
-from classifiers.files import SHIPPED, model_file, model_folder
+from classifiers.files import model_file, model_folder
+from classifiers.panel.model import Head
 from classifiers.scoring import Model
 from crawlmill.errors import UserError
 from transforms.document import Document, Text
@@ -42,7 +43,7 @@ class Domain(Filter):
     min_code_share: Share = Field(0.15, gt=0, description="Share of code that decides alone.")
     min_math_share: Share = Field(0.05, gt=0, description="The same for formulas.")
     min_probability: Share = Field(0.6, gt=0, description="The same for the model's probability.")
-    model: FileName | None = Field(None, description="A fastText model; by default ours.")
+    model: FileName | None = Field(None, description="A fastText model, in place of ours.")
     transformer: FileName | None = Field(
         None, description="A transformers classifier, to use in place of the fastText model."
     )
@@ -53,7 +54,7 @@ class Domain(Filter):
     def _model(self) -> Model:
         if self.transformer:
             return transformer_model.load(model_folder(self.transformer))
-        return fasttext_model.load(model_file(self.model) if self.model else SHIPPED / "domain.bin")
+        return fasttext_model.load(model_file(self.model)) if self.model else Head("domain")
 
     def model_files(self) -> list[Path]:
         model = self._model()
@@ -68,7 +69,9 @@ class Domain(Filter):
         texts = [d.text for d, known in zip(documents, is_known, strict=True) if known]
         outputs = iter(model.outputs(texts))
         for document, known in zip(documents, is_known, strict=True):
-            document.domain = self._domain(document.body, next(outputs) if known else {})
+            found = self._domain(document.body, next(outputs) if known else {})
+            if document.domain == "general" or self.model or self.transformer:
+                document.domain = found  # else a corpus brought its tag
         return [None] * len(documents)
 
     def _domain(self, body: Text, probabilities: dict[str, float]) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from transforms.document import Document, Text
 from transforms.fields import ByLanguage, FileNames, Share, for_language
 from transforms.lists.stop_words import stop_word_files, stop_words
+from transforms.repetition import is_mostly_sentences
 from transforms.stage import Filter, Measure
 from transforms.text.words import DIGIT, LETTER, SENTENCE_ENDS, Words
 
@@ -17,6 +18,7 @@ BULLETS = ("•", "‣", "◦", "▪", "●", "·", "- ", "* ", "– ")
 ELLIPSES = ("...", "…")
 MIN_PROSE_WORDS = 30
 """A page of code or math with less prose than this has none to judge."""
+MIN_WORDS, MIN_SENTENCE_WORDS = 50, 25
 MIN_LINES = 4
 """Shares of fewer lines than this say nothing."""
 SHORT_LINE_CHARS = 30
@@ -34,7 +36,10 @@ class Heuristics(Filter):
     A language that a setting's mapping leaves out keeps its default.
     """
 
-    min_words: ByLanguage[NonNegativeInt] = Field({"default": 50}, description="Fewest words.")
+    min_words: ByLanguage[NonNegativeInt] = Field(
+        {},
+        description=f"Fewest words. By default {MIN_WORDS}, or {MIN_SENTENCE_WORDS} in sentences.",
+    )
     max_words: int | None = Field(
         None, ge=1, description="Most words of prose; Gopher's is 100,000."
     )
@@ -82,8 +87,11 @@ class Heuristics(Filter):
     def measure(self, document: Document) -> Iterator[Measure]:
         body, is_general = document.body, document.domain == "general"
         language = document.language if document.language_score >= SURE_LANGUAGE else ""
-        least = self._limit("min_words", language) if is_general else self.code_and_math_min_words
-        yield Measure("too_few_words", round(body.words.count()), minimum=least)
+        total = round(body.words.count())
+        usual = MIN_SENTENCE_WORDS if total < MIN_WORDS and is_mostly_sentences(body) else MIN_WORDS
+        least = for_language(self.min_words, language, usual)
+        least = least if is_general else self.code_and_math_min_words
+        yield Measure("too_few_words", total, minimum=least)
         count = body.prose_words.count()
         if self.max_words:
             yield Measure("too_many_words", round(count), maximum=self.max_words)

@@ -1,4 +1,4 @@
-"""Model-based quality: a fastText model, and then a transformer on what that lets through."""
+"""Model-based quality: a quick model, and then a transformer on what that lets through."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from classifiers import fasttext_model, transformer_model
-from classifiers.files import SHIPPED, model_file, model_folder
+from classifiers.files import model_file, model_folder
+from classifiers.panel.model import Head, shipped
 from classifiers.scoring import Model, label_values, scores
 from crawlmill.errors import UserError
 from transforms.corpus import ranks, totals
@@ -22,14 +23,15 @@ from transforms.fields import OTHERS, ByLanguage, FileName, Languages, Share, fo
 from transforms.stage import Filter, Measure, Phase, Removal
 from transforms.text.hashing import Hashes, hash_texts
 
-SHIPPED_MIN_SCORE = 0.5
+SHIPPED_MIN_SCORE, DOUBT = 0.5, 0.25
+"""A help page teaches little but is sound, so by default a text must also look a bit like junk."""
 _FAST, _DEEP = "quality_fasttext", "quality_transformer"
 _RANK, _GROUP = "quality_rank", "quality_group"
 
 
 @cache
-def _fasttext(name: str | None) -> Model:
-    return fasttext_model.load(model_file(name) if name else SHIPPED / "quality.bin")
+def _quick(name: str | None) -> Model:
+    return fasttext_model.load(model_file(name)) if name else Head("quality")
 
 
 @cache
@@ -45,12 +47,12 @@ class Quality(CorpusStage, Filter):
 
     follows_dedup = True
 
-    model: FileName | None = Field(None, description="A fastText model; by default ours.")
+    model: FileName | None = Field(None, description="A fastText model, in place of ours.")
     label: str | None = Field(None, description="Its label of good text, unless they are numbers.")
     min_score: ByLanguage[float] = Field(
         {},
-        description="Least fastText score, by language. "
-        f"By default {SHIPPED_MIN_SCORE} for the shipped model, and none with `keep_top`.",
+        description=f"Its least score, by language. By default {SHIPPED_MIN_SCORE} for ours, "
+        f"on text with a junk score over {DOUBT}; none with `keep_top`.",
     )
     transformer: FileName | None = Field(None, description="A transformers classifier, to follow.")
     transformer_label: str | None = Field(None, description="The same as `label`, for that model.")
@@ -100,7 +102,7 @@ class Quality(CorpusStage, Filter):
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         last, model, _ = self._models()[-1]
-        # What fastText turned away ranks last. A language that only it knows is ranked by it.
+        # What the first turned away ranks last. A language that only it knows is ranked by it.
         values = [
             d.notes.get(last, -inf) if self._knows(model, d) else d.notes.get(_FAST)
             for d in documents
@@ -118,9 +120,11 @@ class Quality(CorpusStage, Filter):
         return document.judge([Measure("not_in_top_share", verdict[_RANK], maximum=most)])
 
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
+        """A row of a corpus keeps its score, of whatever scale, unless a model is named."""
         self._score(documents)
         for document in documents:
-            document.quality_score = document.notes.get(_DEEP, document.notes.get(_FAST))
+            if document.quality_score is None or self.model or self.transformer:
+                document.quality_score = document.notes.get(_DEEP, document.notes.get(_FAST))
         return super().check_batch(documents)
 
     def measure(self, document: Document) -> Iterator[Measure]:
@@ -128,28 +132,28 @@ class Quality(CorpusStage, Filter):
         if document.domain != "general" and not self.judge_code_and_math:
             return
         if _FAST in notes:
-            yield Measure("low_quality", notes[_FAST], minimum=self._min_score(language))
+            yield Measure("low_quality", notes[_FAST], minimum=self._min_score(document))
         if _DEEP in notes:
             least = for_language(self.transformer_min_score, language, -inf)
             yield Measure("low_transformer_score", notes[_DEEP], minimum=least)
 
     def _models(self) -> list[tuple[str, Model, str | None]]:
-        models = [(_FAST, _fasttext(self.model), self.label)]
+        models = [(_FAST, _quick(self.model), self.label)]
         if self.transformer:
             models.append((_DEEP, _transformer(self.transformer), self.transformer_label))
         return models
 
-    def _min_score(self, language: str) -> float:
+    def _min_score(self, document: Document) -> float:
         is_plain = not (self.model or self.keep_top)
-        return for_language(self.min_score, language, SHIPPED_MIN_SCORE if is_plain else -inf)
+        is_doubtful = is_plain and max(shipped().opinion(document.text)["junk"].values()) > DOUBT
+        usual = SHIPPED_MIN_SCORE if is_doubtful else -inf
+        return for_language(self.min_score, document.language, usual)
 
     def _score(self, documents: Sequence[Document]) -> None:
         for note, model, label in self._models():
             chosen = [d for d in documents if self._knows(model, d)]
             if note == _DEEP:
-                chosen = [
-                    d for d in chosen if d.notes.get(_FAST, inf) >= self._min_score(d.language)
-                ]
+                chosen = [d for d in chosen if d.notes.get(_FAST, inf) >= self._min_score(d)]
             values = np.array(scores(model, [d.text for d in chosen], label), np.float32)
             for document, value in zip(chosen, values.tolist(), strict=True):
                 document.notes[note] = value

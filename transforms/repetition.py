@@ -1,5 +1,6 @@
 """Repetition within a document: Llama 3's rule for lines, then Gopher's for the whole."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from math import inf
@@ -18,6 +19,9 @@ MIN_WORDS = 50
 """Shares say little about less prose than this."""
 QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 16
 SENTENCE_WORDS, SENTENCE_SHARE = 10, 0.4
+PARAGRAPH_SENTENCES = 3
+"""A line with so many is a paragraph, whatever it ends in."""
+_INNER_END = re.compile(r"[.!?؟۔।] |[。！？]")
 
 
 class Repetition(Filter):
@@ -47,7 +51,7 @@ class Repetition(Filter):
         3, ge=1, description="Multiplies these limits for code and math, whose prose is formulaic."
     )
     sentences_factor: float = Field(
-        2.5, ge=1, description="The same for a page that is mostly different sentences."
+        4, ge=1, description="The same for a page that is mostly different sentences."
     )
     as_published: bool = Field(
         False,
@@ -100,7 +104,7 @@ class Repetition(Filter):
     ) -> Iterator[Measure]:
         factor = 1 if document.domain == "general" else self.code_and_math_factor
         is_over = any(share > limit * factor for _, share, limit in shares)
-        if is_over and not self.as_published and _is_mostly_sentences(document.body):
+        if is_over and not self.as_published and is_mostly_sentences(document.body):
             factor = max(factor, self.sentences_factor)
         for reason, share, limit in shares:
             yield Measure(reason, share, -inf, _times(limit, factor))
@@ -149,9 +153,13 @@ def _coverage(lines: NDArray[np.intp], starts: NDArray[np.intp], n: int) -> NDAr
     return np.bincount(lines, is_covered) / np.maximum(np.bincount(lines), 1)
 
 
-def _is_mostly_sentences(body: Text) -> bool:
+def is_mostly_sentences(body: Text) -> bool:
     """As a guide or a thread is, whose steps and headers repeat, and a listing is not."""
-    sentences = {line for line in body.prose_lines if line.endswith(SENTENCE_ENDS)}
+    sentences = {
+        line
+        for line in body.prose_lines
+        if line.endswith(SENTENCE_ENDS) or len(_INNER_END.findall(line)) >= PARAGRAPH_SENTENCES
+    }
     return sum(map(len, sentences)) >= SENTENCE_SHARE * len(body.string)
 
 

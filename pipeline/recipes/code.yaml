@@ -19,6 +19,10 @@ heuristics:
   code_and_math_min_words: 0
 dirty_words:
   enabled: false
+safety:
+  enabled: false
+junk:
+  enabled: false
 token_kl:
   enabled: false
 quality:

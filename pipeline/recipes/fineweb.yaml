@@ -5,6 +5,8 @@ blocklist:
   max_site_share: 1
 extract:
   extractor: trafilatura
+  favor_precision: true
+  include_comments: false
 pii:
   max_density: 1
 language:
@@ -26,12 +28,17 @@ repetition:
   max_line_coverage: 1 # cuts no line
   max_duplicate_line_chars: 0.01
 heuristics:
+  min_words: 50
   max_words: 100000
   max_keyword_share: 1
   min_sentence_lines: 0.12
   max_short_lines: 0.67
   max_lines_per_word: 0.3
 dirty_words:
+  enabled: false
+safety:
+  enabled: false
+junk:
   enabled: false
 token_kl:
   enabled: false

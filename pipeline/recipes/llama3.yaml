@@ -7,11 +7,16 @@ language:
   model: https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.bin
 repetition:
   as_published: true
+# The paper has no such models: its blocklist, dirty words and quality models do this work.
+safety:
+  enabled: false
+junk:
+  enabled: false
 line_dedup:
   cut: all
   max_count: 6
   bucket_documents: 30000000
 quality:
-  # An encoder that learned from an LLM's scores of 0 to 5, behind our fastText model.
+  # An encoder that learned from an LLM's scores of 0 to 5, behind our own model.
   transformer: HuggingFaceFW/fineweb-edu-classifier
   transformer_min_score: 1

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 from classifiers.examples import read_examples
-from classifiers.files import SHIPPED, model_folder
+from classifiers.files import model_folder
 from classifiers.labelling import judges
 from classifiers.labelling.rubric import load_rubric
-from classifiers.scoring import load_model
+from classifiers.panel.model import Head
 from crawlmill.errors import JobFailed, UserError
 
 INSTRUCT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -159,9 +159,7 @@ def test_a_document_cannot_end_its_place_in_the_prompt():
 
 
 def test_rubrics(tmp_path):
-    assert sorted(load_rubric("topic").answers.values()) == sorted(
-        load_model(str(SHIPPED / "topic.bin")).labels
-    )
+    assert sorted(load_rubric("topic").answers.values()) == Head("topic").labels
     (path := tmp_path / "own.yaml").write_text(
         "Key: score\nquestion: Cited?\nanswers: {Yes: 1, no: 0}"
     )

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.language import rows
+from classifiers.building.sources import rows
 from crawlmill.errors import UserError
 from transforms.decontaminate import Decontaminate
 

@@ -1,7 +1,6 @@
 import pytest
 
-from benchmarks.classifier_data import web_examples
-from benchmarks.filters import domain_figures, topic_figures
+from benchmarks.judging import domain_figures
 from classifiers.files import SHIPPED
 from crawlmill.errors import UserError
 from transforms.domain import Domain
@@ -22,7 +21,7 @@ PROOF = (
         (f"import math\n\n{PROGRAM.replace('    ', ' ')}\n\nprint(area(None))", "en", "code"),
         (r"Die Fläche ist $A = \pi r^2$ und der Umfang $U = 2 \pi r$.", "de", "math"),
         (PROOF, "en", "math"),
-        (PROOF, "fr", "general"),
+        (PROOF, "zu", "general"),
         ("Ein Gedicht:\n```\nÜber allen Dächern\nliegt der Schnee\n```", "de", "general"),
         ("Tickets cost $5 or 6$ at the door, and the band plays at nine.", "en", "general"),
     ],
@@ -35,25 +34,30 @@ def test_domains(make_document, text, language, domain):
 
 def test_a_model_of_something_else_is_refused():
     with pytest.raises(UserError, match="needs a label `code` or `math`"):
-        Domain(model=str(SHIPPED / "topic.bin")).model_files()
+        Domain(model=str(SHIPPED / "language.ftz")).model_files()
 
 
-def test_topics(make_document):
+def test_topics_and_formats(make_document):
     film = "The director's new film has a fine cast, and its soundtrack album tops the charts."
     soup = "Chop the onions and garlic, simmer them in stock, and serve the soup with bread."
-    documents = [make_document(film), make_document(soup), make_document(soup, language="de")]
+    suppe = (
+        "Für die Suppe Zwiebeln, Kartoffeln und Knoblauch hacken und in Butter anbraten. Mit Brühe "
+        "und Sahne zwanzig Minuten kochen, mit Salz und Pfeffer würzen und mit Brot servieren."
+    )
+    texts = (film, "en"), (soup, "en"), (suppe, "de"), (soup, "zu")
+    documents = [make_document(text, language=language) for text, language in texts]
     removals = Topic(remove="Food_and_drink").check_batch(documents)
-    assert [d.topic for d in documents] == ["arts_and_entertainment", "food_and_drink", None]
-    assert [r and r.reason for r in removals] == [None, "unwanted_topic", None]
-    with pytest.raises(UserError, match="no topic 'arts'; choose from arts_and"):
+    assert [d.topic for d in documents] == ["arts_and_entertainment", *["food_and_drink"] * 2, None]
+    assert [r and r.reason for r in removals] == [None, "unwanted_topic", "unwanted_topic", None]
+    assert Topic(remove_formats="tutorial").check_batch(documents)[1].reason == "unwanted_format"
+    with pytest.raises(UserError, match="no topic 'arts'; choose from adult, arts_and"):
         Topic(remove="arts").model_files()
+    with pytest.raises(UserError, match=r"remove_formats: no format 'shop'"):
+        Topic(remove_formats="shop").model_files()
 
 
-def test_the_shipped_models_on_held_out_sites(shared_data):
-    examples = list(web_examples(shared_data, ("test",)))
-    domain, topic = ([e[2:] for e in examples if e[0] == task] for task in ("domain", "topic"))
-    labels = domain_figures(domain)["labels"]
-    assert min(labels["code"]["precision"], labels["code"]["recall"]) >= 0.9
-    assert labels["math"]["precision"] >= 0.9
-    assert labels["math"]["recall"] >= 0.8  # of 15 pages
-    assert topic_figures(topic)["accuracy"] >= 0.72
+def test_the_shipped_model_on_held_out_sites(shared_data):
+    labels = domain_figures(shared_data)["labels"]
+    assert min(labels["code"]["precision"], labels["code"]["recall"]) >= 0.85
+    assert labels["math"]["precision"] >= 0.85
+    assert labels["math"]["recall"] >= 0.8

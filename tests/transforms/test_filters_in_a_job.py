@@ -1,11 +1,13 @@
 """The filters as a whole job runs them."""
 
 import json
+from statistics import fmean
 
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks.filters import inspected_figures, math_and_code_figures
+from benchmarks.filters import math_and_code_figures
+from benchmarks.judging import removed_figures
 from pipeline.curate import curate
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
@@ -54,7 +56,7 @@ def test_no_excerpt_shows_a_page_that_was_dense_with_personal_data(tmp_path, wri
         assert "Zebedee" not in (tmp_path / name).read_text()
 
 
-@pytest.mark.parametrize("name", ["default", "llama3", "fineweb"])
+@pytest.mark.parametrize("name", ["default", "best", "llama3", "fineweb"])
 def test_a_recipe_survives_the_manifest(name):
     recipe = load_recipe(name)
     assert type(recipe).model_validate(recipe.as_json()) == recipe
@@ -65,11 +67,11 @@ def test_the_manifest_gets_no_credentials():
     assert recipe.as_json()["blocklist"]["lists"] == ["https://a.org/list"]
 
 
-def test_inspected_excerpts(shared_data):
-    figures = inspected_figures(shared_data)
-    shares = {g: {k: lost / total for k, (lost, total) in figures[g].items()} for g in figures}
-    assert min(shares["all"]["adult"], shares["all"]["unnatural"]) >= 3.5 * shares["all"]["clean"]
-    assert max(labels["clean"] for labels in shares.values()) <= 0.16
+def test_what_the_default_recipe_removes(shared_data):
+    figures = removed_figures(shared_data)
+    shares = {group: fmean(map(bool, found["all"])) for group, found in figures.items()}
+    assert min(shares["machine-made"], shares["adult pages"]) >= 0.75
+    assert shares["informative"] <= 0.08
 
 
 def test_math_and_code_survive(shared_data):

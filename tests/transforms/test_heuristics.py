@@ -3,7 +3,7 @@ from collections import defaultdict
 
 import pytest
 
-from benchmarks.language import rows
+from classifiers.building.sources import rows
 from classifiers.languages import language_code
 from transforms.heuristics import Heuristics
 
@@ -29,6 +29,8 @@ def reason(document, **settings):
         (PROSE, None),
         (f"- {' '.join(LINES)}...", None),
         (LINES[0], "too_few_words"),
+        ("\n".join(LINES[:2]), None),
+        ("\n".join(LINES[:2]).replace(".", ""), "too_few_words"),
         ("a b of to " * 20, "odd_word_length"),
         (PROSE.replace("the ", "#the ").replace(" a", " #a"), "too_many_symbols"),
         ("\n".join(f"• {line}" for line in LINES), "too_many_bullets"),

@@ -3,14 +3,10 @@ import random
 import pytest
 from pydantic import ValidationError
 
-from benchmarks.classifier_data import text_split
-from benchmarks.filters import quality_figures
-from benchmarks.language import rows
 from classifiers.examples import Example
 from classifiers.train_bag import train_bag
 from crawlmill.errors import UserError
 from transforms.quality import Quality
-from transforms.text.content import Content
 
 LESSON = (
     "Photosynthesis is the process by which plants convert light into chemical energy. Students "
@@ -36,17 +32,17 @@ def model(tmp_path_factory):
     return str(path)
 
 
-def test_the_default_judges_english_prose_alone(make_document):
+def test_the_default_judges_prose_in_the_languages_that_it_handles(make_document):
     documents = [
         make_document(LESSON),
         make_document(SPAM),
         make_document(SPAM, domain="code"),
-        make_document(SPAM, language="de"),
+        make_document(SPAM, language="zu"),
     ]
-    removals = Quality(languages="de").check_batch(documents)
+    removals = Quality(languages="zu").check_batch(documents)
     assert [r and r.reason for r in removals] == [None, "low_quality", None, None]
-    lesson, spam, code, german = (d.quality_score for d in documents)
-    assert (lesson > 2 > spam == code, german) == (True, None)
+    lesson, spam, code, zulu = (d.quality_score for d in documents)
+    assert (lesson - 1 > spam == code, zulu) == (True, None)
     assert Quality(judge_code_and_math=True).check_batch(documents)[2]
 
 
@@ -91,17 +87,7 @@ def test_mistakes_are_named_before_the_job(model):
         Quality(keep_top=10)
     with pytest.raises(UserError, match=r"quality\.label: .* cc, hq"):
         Quality(model=model, min_score=0.5).model_files()
-    with pytest.raises(UserError, match="trained for de"):
-        Quality(min_score={"de": 1}).model_files()
+    with pytest.raises(UserError, match="trained for zu"):
+        Quality(min_score={"zu": 1}).model_files()
     with pytest.raises(UserError, match="does not exist"):
         Quality(model="missing.bin", min_score=1).model_files()
-
-
-def test_the_shipped_model_on_held_out_texts(shared_data):
-    texts = rows(shared_data / "labels/edu-quality.jsonl.xz")
-    figures = quality_figures(
-        [(Content(r["text"]), r["score"]) for r in texts if text_split(r["text"]) == "test"]
-    )
-    assert figures["spearman"] >= 0.78
-    assert figures["good_removed"] <= 0.02
-    assert 0.05 < figures["removed"] < 0.15

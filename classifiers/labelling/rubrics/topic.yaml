@@ -2,6 +2,7 @@ key: topic
 question: |
   What is this document mainly about? A shop's page has the topic of what it sells.
 answers:
+  adult: adult
   arts: arts_and_entertainment
   business: business_and_work
   computing: computing

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from classifiers.languages import UNDETERMINED
-from pipeline.output.manifest import Manifest
+from pipeline.output.manifest import Manifest, ranked
 
 MIN_DOCUMENTS = 20
 """A share of fewer documents than this is no finding."""
@@ -23,6 +23,7 @@ def findings(manifest: Manifest, summary: dict[str, Any]) -> Iterator[str]:
         if errors := reasons.get("error"):
             yield f"The stage {stage} failed on {errors:,} documents, which were removed."
     yield from _lost_languages(counts["languages"], summary["removed_by_language"])
+    yield from _unjudged(manifest, summary.get("unjudged", {}))
     for site, count in list(summary["sites"].items())[:3]:
         if kept >= 5 * MIN_DOCUMENTS and count > kept / 4:
             yield f"One site, {site}, gives {count / kept:.0%} of the corpus."
@@ -30,6 +31,12 @@ def findings(manifest: Manifest, summary: dict[str, Any]) -> Iterator[str]:
         yield f"Unreadable or ambiguous dates: {dates:,}. Those captures counted as the oldest."
     if skipped := manifest["skipped"]:
         yield f"Files of other formats, not read: {len(skipped):,}, such as {skipped[0]}."
+
+
+def _unjudged(manifest: Manifest, kept: dict[str, int]) -> Iterator[str]:
+    if kept and any(manifest["recipe"][stage]["enabled"] for stage in ("quality", "junk")):
+        languages = ", ".join(f"{language} ({count:,})" for language, count in ranked(kept).items())
+        yield f"No model judged quality or junk in these languages, so read them: {languages}."
 
 
 def _lost_languages(kept: dict[str, int], removed: dict[str, dict[str, int]]) -> Iterator[str]:

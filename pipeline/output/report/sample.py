@@ -21,6 +21,7 @@ TOP = 25
 SITE_CANDIDATES = 500
 EXCERPT_CHARS = 400
 MAX_SITE_CHARS = 255
+_SIZES = {"lines": TOP, "clusters": TOP, "random": 60}
 
 Item = dict[str, Any]
 """An entry of a list. Lists are sorted by `rank`, and hold each `key` once."""
@@ -68,6 +69,8 @@ class Sample:
         """Only documents that are in the corpus, since the report shows their text."""
         for d in documents:
             self._kept[d.id, d.offset] = _example(d.id, d.url, d.language, d.text)
+        drawn = [self._kept[d.id, d.offset] | {"rank": [hash_text(d.id)]} for d in documents]
+        self._add("random", drawn)
         items = [
             _example(d.id, d.url, d.language, d.text)
             | {"size": d.cluster_size, "rank": [-d.cluster_size, hash_text(d.id)]}
@@ -118,7 +121,7 @@ class Sample:
         best: dict[str, Item] = {}
         for item in sorted([*self.lists[name], *items], key=lambda item: item["rank"]):
             best.setdefault(item["key"], item)
-        self.lists[name] = list(best.values())[: TOP if name in ("lines", "clusters") else EXAMPLES]
+        self.lists[name] = list(best.values())[: _SIZES.get(name, EXAMPLES)]
 
 
 def _example(id: str, url: str | None, language: str, text: str) -> Item:

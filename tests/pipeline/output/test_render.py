@@ -39,6 +39,9 @@ def test_its_numbers_are_those_of_the_parquet_files(sample_corpus):
     }
     reasons = counted("stage || '.' || reason", "removed/*")
     assert {rule: [int(n)] for rule, n in rules.items() if n != "0"} == reasons
+    urls = {item.text() for item in page.css("#random small bdi")}
+    assert len(urls) == 60
+    assert urls <= counted("url").keys()
     assert "pass it on to a friend" in page.css_first("#lines").text()
 
 

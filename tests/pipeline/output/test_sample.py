@@ -51,6 +51,24 @@ def test_its_size_does_not_follow_the_corpus():
     assert sum(is_sampled(n, 100_000) for n in range(100_000)) <= SAMPLED_UNITS
 
 
+def test_the_random_sample_is_of_all_that_was_kept():
+    drawn = [int(e["text"]) for e in sampled(range(2000), units=3)["lists"]["random"]]
+    assert len(drawn) == 60
+    assert 500 <= min(drawn) < 700 < 1800 < max(drawn)
+
+
+def test_languages_that_no_model_judged_are_named():
+    counts = {"read": 9, "kept": 9, "stages": {"read": {}}, "unreadable_dates": {}, "languages": {}}
+    summary = {"removed_by_language": {}, "sites": {}, "unjudged": {"yo": 2, "zu": 7}}
+
+    def found(enabled):
+        recipe = {"quality": {"enabled": enabled}, "junk": {"enabled": False}}
+        return list(findings({"counts": counts, "skipped": [], "recipe": recipe}, summary))
+
+    assert found(True)[0].endswith("zu (7), yo (2).")
+    assert found(False) == []
+
+
 def test_a_rule_that_takes_most_of_a_language_is_pointed_out():
     counts = {"read": 200, "kept": 110, "stages": {"read": {}}, "unreadable_dates": {}}
     manifest = {"counts": counts | {"languages": {"en": 100, "th": 10}}, "skipped": []}

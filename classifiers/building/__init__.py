@@ -1,0 +1,1 @@
+"""Builds the shipped models: `python -m classifiers.building --help`."""

@@ -1,0 +1,152 @@
+"""Builds the panel, from the data to its file."""
+
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from classifiers.building.examples import Example, training_examples, translations
+from classifiers.building.hosts import host_model
+from classifiers.building.names import COLUMNS, HEADS
+from classifiers.building.network import Kind, answer, fit_network
+from classifiers.building.table import Lessons, Settings, balanced, common_pairs, labels_of, rows_of
+from classifiers.building.teacher import carried_over, taught
+from classifiers.building.vocabulary import Matrix, Vocabulary, aligned, joined, vocabulary
+from classifiers.languages import language_code
+from classifiers.panel.reading import LAYOUT, SHAPE
+from crawlmill.atomic import new_file
+from crawlmill.terminal import say
+
+ALIGNMENT = 3.0
+TRAINING_SENTENCES = 96
+"""Of the 176 translated ones. The rest show which languages the panel handles."""
+MIN_AGREEMENT = 0.25
+"""The correlation of a single sentence's topic and quality sums with its English original's."""
+STEPS = {
+    "quality": Settings(penalty=1.2, meaning=0.8, pairs=1),
+    "topic": Settings(penalty=1, meaning=0.9, pairs=0.7),
+    "format": Settings(penalty=1, meaning=0.8, pairs=0.9),
+    "junk safety domain": Settings(penalty=0.1, meaning=0.6, pairs=0.7, logistic=True),
+}
+PENALTIES = {"score": 0.2, "choice": 0.03, "chance": 0.002}
+OWN_PENALTY = 1e-4
+"""On a network's weights: a head's own sums cost little, so it strays from them only for cause."""
+FALSE_ALARMS = {
+    "machine_made": 0.022,
+    "keyword_spam": 0.003,
+    "no_content": 0.009,
+    "adult": 0.006,
+    "gambling": 0.0015,
+}
+"""The share of good texts, by weights that never saw them, that get a chance over one half."""
+_CALIBRATION = ("labels/registers", "labels/inspected", "labels/topic-format", "pages/")
+_INPUTS = [*COLUMNS, *SHAPE, *LAYOUT]
+_READS = {"score": ["score", "size", *LAYOUT], "no_content": _INPUTS}
+"""By a network's first column. The others read no layout, which most of their texts have lost.
+
+The score reads nothing that differs much by language, since its labels are nearly all English.
+"""
+
+
+class Network(NamedTuple):
+    hidden: Matrix
+    output: Matrix
+
+
+def build(data: Path, manuals: list[Path], out: Path, without: Collection[str] = ()) -> None:
+    sentences = translations(data)
+    known = {name: each[:TRAINING_SENTENCES] for name, each in sentences.items()}
+    examples = [e for e in training_examples(data, manuals, known) if e.language not in without]
+    words = aligned(vocabulary(), known, ALIGNMENT)
+    say(f"reading {len(examples):,} examples")
+    readings, truth = words.read([e.text for e in examples]), labels_of(examples)
+    pairs = common_pairs(readings)
+    rows = rows_of(readings, len(words.pieces), pairs)
+    lessons = Lessons(examples, rows, words.meanings(readings), len(words.pieces))
+    score, topics = COLUMNS.index("score"), _columns("topic")
+    truth = carried_over(lessons, taught(lessons, truth, score, topics), score, topics, STEPS)
+    parts = []
+    for heads, settings in STEPS.items():
+        say(f"weighing words for {heads}")
+        parts.append(lessons.learn(truth[:, _columns(*heads.split())], settings))
+    table, shared, sums = map(np.hstack, zip(*parts, strict=True))
+    table[: len(words.pieces)] += words.vectors @ shared
+    inputs = np.hstack([sums, [reading.page for reading in readings]])
+    say("training the networks")
+    network = _merged(list(networks(examples, inputs, truth)), inputs.shape[1])
+    _calibrate(network, examples, inputs, truth)
+
+    shown = {name: each[TRAINING_SENTENCES:] for name, each in sentences.items()}
+    about = {"labels": HEADS, "languages": sorted(_handled(words, pairs, table, shown))}
+    steps = np.abs(table).max(axis=0).astype(np.float64) / 127
+    with new_file(out) as file:
+        np.savez(
+            file,
+            allow_pickle=False,
+            about=np.frombuffer(json.dumps(about).encode(), np.uint8),
+            pieces=np.frombuffer(joined(words.pieces).encode(), np.uint8),
+            pairs=pairs,
+            table=np.ascontiguousarray(np.rint(table / steps), np.int8),
+            steps=steps,
+            **network._asdict(),
+            **host_model(data),
+        )
+
+
+def _columns(*heads: str) -> list[int]:
+    owners = [head for head, labels in HEADS.items() for _ in labels]
+    return [column for column, head in enumerate(owners) if head in heads]
+
+
+def networks(examples: list[Example], inputs: Matrix, truth: Matrix) -> Iterator[Network]:
+    """One for each head, or for each of a head's labels where they do not exclude each other."""
+    groups: list[tuple[Kind, list[int]]] = [("score", _columns("quality"))]
+    groups += [("choice", _columns(head)) for head in ("topic", "format")]
+    groups += [("chance", [column]) for column in _columns("junk", "safety", "domain")]
+    for kind, columns in groups:
+        mass = np.ones(len(truth))
+        if kind == "chance":
+            mass = balanced(examples, truth[:, columns[0]])
+        known = ~np.isnan(truth[:, columns[0]])
+        is_read = np.isin(_INPUTS, _READS.get(COLUMNS[columns[0]], [*COLUMNS, *SHAPE]))
+        penalty = np.full(len(_INPUTS), PENALTIES[kind])
+        penalty[columns] = OWN_PENALTY
+        layers = fit_network(
+            inputs[known][:, is_read], truth[known][:, columns], mass[known], kind, penalty[is_read]
+        )
+        unread = is_read.cumsum()[~is_read]
+        yield Network(*(np.insert(layer, unread, 0, axis=0) for layer in layers))
+
+
+def _merged(parts: list[Network], width: int) -> Network:
+    from scipy.linalg import block_diag
+
+    outputs = [part.output for part in parts]
+    direct, biases = (np.hstack([o[rows] for o in outputs]) for rows in (slice(width), [-1]))
+    output = np.vstack([direct, block_diag(*(o[width:-1] for o in outputs)), biases])
+    hidden = np.hstack([part.hidden for part in parts])
+    return Network(np.ascontiguousarray(hidden), np.ascontiguousarray(output))
+
+
+def _calibrate(network: Network, examples: list[Example], inputs: Matrix, truth: Matrix) -> None:
+    is_real = np.array([example.source.startswith(_CALIBRATION) for example in examples])
+    answers = answer(inputs, *network)
+    for label, share in FALSE_ALARMS.items():
+        column = COLUMNS.index(label)
+        good = answers[is_real & (truth[:, column] == 0), column]
+        network.output[-1, column] -= np.quantile(good, 1 - share)
+
+
+def _handled(
+    words: Vocabulary, pairs: Matrix, table: Matrix, sentences: dict[str, list[str]]
+) -> set[str]:
+    def sums(texts: list[str]) -> Matrix:
+        found = rows_of(words.read(texts), len(words.pieces), pairs) @ weights
+        return (found - found.mean(axis=0)) / found.std(axis=0)
+
+    weights = np.ascontiguousarray(table[:, _columns("quality", "topic")])
+    english = sums(sentences["eng_Latn"])
+    agreement = {name: float((sums(each) * english).mean()) for name, each in sentences.items()}
+    return {language_code(name) for name, value in agreement.items() if value >= MIN_AGREEMENT}

@@ -1,0 +1,1 @@
+"""The shipped model that judges a page: several heads on one pass over its text."""
