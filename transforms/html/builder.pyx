@@ -2,9 +2,12 @@
 
 from transforms.html.page cimport TEXT, Block, Page
 
+import re
+
 from transforms.html.marks import GAP, SEAM
 
 cdef int MAX_SEARCHES = 6  # how many of an element's ancestors may have looked through it
+_SMALL_CAPS = re.compile(r"[A-Z]+ [A-Z]{2}")
 
 
 cdef class Builder:
@@ -46,11 +49,12 @@ cdef class Builder:
 
 cdef bint _is_drop_cap(Block before, Block block) except -1:
     """Whether a block is the first letter of the next, and not a glossary's or an avatar's."""
-    if len(before.text) > 40 or len(block.text) < 40 or before.kind != TEXT or before.linked:
+    if len(before.text) > 40 or len(block.text) < 16 or before.kind != TEXT or before.linked:
         return False
     letter = before.text.strip().lstrip("\"'“‘„«")
     if len(letter) != 1 or not letter.isupper() or before.hidden != block.hidden:
         return False
-    if block.label.startswith("a") or before.label.startswith(("h", "dt", "li", "t")):
+    if 2 * block.linked > len(block.text) or before.label.startswith(("h", "dt", "li", "t")):
         return False
-    return block.text.lstrip()[:1].islower() or "drop" in before.label.lower()
+    start = block.text[:200].lstrip()
+    return start[:1].islower() or _SMALL_CAPS.match(start) or "drop" in before.label.lower()

@@ -53,6 +53,7 @@ cdef struct Known:
     int attribute
 
 cdef Known[256] KNOWN  # a hash table
+cdef bytes POPOVER = b"popover"
 cdef list NAMES = ATTRIBUTES + sorted([name.encode() for name in MATH_ATTRIBUTES])
 
 
@@ -71,6 +72,7 @@ cdef _learn(bytes name, int attribute):
 
 for number, name in enumerate(NAMES):
     _learn(name, min(number, MATH_SOURCE))
+_learn(POPOVER, HIDDEN)
 
 
 cdef str decode(Bytes text, size_t most=-1):

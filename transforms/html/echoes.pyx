@@ -19,6 +19,8 @@ cdef class Echoes:
         for text in peak:
             self.read(text, PEAK)
 
+    @cython.boundscheck(False)
+    @cython.wraparound(False)
     cdef Echo read(self, str text, int source) noexcept:
         """`source` is 0 for a block. Two CJK characters in a row count as a word."""
         cdef Echo echo = Echo(0, 0, 0, 0, 0)

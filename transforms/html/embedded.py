@@ -9,7 +9,7 @@ from typing import Any
 from transforms.html.page import Page
 
 MIN_LETTERS = 200
-"""A page with less text is a shell, and a shorter string is no article."""
+"""A page with less text is a shell, and a framework's shorter string is no article."""
 MAX_SCRIPT = 2**20
 
 _ARTICLE = frozenset(("articleBody",))
@@ -37,7 +37,7 @@ def embedded_html(page: Page, shown: int) -> str:
         keys = _ARTICLE if not is_shell else _IN_LINKED_DATA if is_linked else _IN_A_SHELL
         found = _strings(data, keys)
         texts |= dict.fromkeys(text for text in found if is_linked or len(text) >= MIN_LETTERS)
-    if sum(map(len, texts)) < max(MIN_LETTERS, 2 * shown):
+    if sum(map(len, texts)) < max(MIN_LETTERS / 2, 2 * shown):
         return ""
     return "".join(map(_as_html, texts))
 

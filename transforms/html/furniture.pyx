@@ -5,11 +5,12 @@ from transforms.html.page cimport TEXT, Block
 from transforms.html import phrases
 from transforms.html.flow import flow
 from transforms.html.hints import Hint
-from transforms.html.marks import MATH
+from transforms.html.marks import LITERAL, MATH
 
 cdef int ADVERT = Hint.ADVERT, GALLERY = Hint.GALLERY, CAPTION = Hint.CAPTION, QUOTE = Hint.QUOTE
 cdef int LABEL = 60  # letters, at most
 cdef int PARAGRAPH = 100
+cdef int MAX_DIALOG = 10  # blocks
 cdef int MAX_RUN = 300  # blocks
 cdef int MAX_QUOTES = 50  # and blocks of each; all are looked for in the whole text
 
@@ -28,8 +29,10 @@ def drop_furniture(list blocks, seen, unsigned char[::1] keep):
         text = block.text.strip().lower() if size[i] < LABEL else None
         if text is not None and block.hints & ADVERT:
             keep[i] = not _is_slot(blocks, i)
-        elif text and not level[i] and phrases.LABEL.fullmatch(text):
+        elif text and not level[i] and LITERAL not in text and phrases.LABEL.fullmatch(text):
             keep[i] = block.label.startswith(("li ", "dt "))  # then it is the text's subject
+        elif level[i] == 3 and text in phrases.ADVERT_HEADINGS:
+            keep[i] = False
         if block.hints & GALLERY:
             if block.hints & CAPTION or (text and phrases.COUNTER.fullmatch(text)):
                 captions.append(i)
@@ -37,13 +40,28 @@ def drop_furniture(list blocks, seen, unsigned char[::1] keep):
         letters += size[i]
         if size[i] < 6 * PARAGRAPH and "ookie" in block.text:
             notices.append(i)
-        elif size[i] < 3 * PARAGRAPH and "noscript" in block.label:
+        elif size[i] < 3 * PARAGRAPH and block.label.startswith("noscript"):
             keep[i] &= "javascript" not in block.text.lower()
     for i in captions if letters > 3 * PARAGRAPH else ():
         keep[i] = False
     for i in notices if len(notices) <= 2 else ():  # more make a text about cookies
         if phrases.COOKIE_NOTICE.search(blocks[i].text.lower()):
             keep[i] = False
+        _drop_dialog(blocks, seen, i, keep)
+
+
+cdef _drop_dialog(list blocks, seen, int notice, unsigned char[::1] keep):
+    """The small box that holds a word about cookies and a button to accept them."""
+    cdef int i, start, end, box = seen.box[notice]
+    for i in range(notice + 1, min(notice + MAX_DIALOG, len(blocks))):
+        text = blocks[i].text[:LABEL].strip().lower()
+        if blocks[i].label.startswith(("button", "a ")) and phrases.ACCEPT.match(text):
+            while seen.end[box] <= i:
+                box = seen.parent[box]
+            start, end = seen.start[box], seen.end[box]
+            if end - start <= MAX_DIALOG and 1 not in seen.level[start:end]:
+                keep[start:end] = False
+            return
 
 
 cdef bint _is_slot(list blocks, int i) except -1:

@@ -21,7 +21,7 @@ cdef Needles IN_A_FORMULA = Needles({1: markup.FORMULA_IMAGE_HINTS})
 cdef Needles IN_A_MENU = Needles({Hint.MENU: ("menu", "nav")})
 cdef dict OF_TAG = {tag: int(hint) for tag, hint in hints.OF_TAG.items()}
 cdef int LITERAL = Hint.LITERAL, HIDDEN = Hint.HIDDEN, HIDDEN_IF_ALONE = Hint.HIDDEN_IF_ALONE
-cdef int ICON = Hint.ICON
+cdef int ICON = Hint.ICON, POPUP = Hint.POPUP
 cdef list TYPESETTER_HINTS = [hint.encode() for hint in markup.TYPESETTER_HINTS]
 cdef frozenset NOT_IN_A_MENU = markup.names("main article h1 pre")
 
@@ -41,7 +41,7 @@ cdef int hints_of(Cursor cursor, str tag) except -1:
     if has[<int>dom.MATH_SOURCE].data:
         found |= LITERAL
     if has[<int>dom.ARIA_HIDDEN].data:
-        found |= ICON
+        found |= ICON | POPUP * (tag == "span")
     if has[<int>dom.HIDDEN].data and decode(has[<int>dom.HIDDEN]) != "until-found":
         found |= HIDDEN
     if found & HIDDEN_IF_ALONE and " " not in decode(has[<int>dom.CLASS]):

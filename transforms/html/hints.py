@@ -78,7 +78,9 @@ IN_CLASS = IN_CLASS_OR_ID | {
     ),
     Hint.HIDDEN_IF_ALONE: _whole(names("d-none hidden hide")),
     Hint.ICON: names("icon symbols"),
-    Hint.POPUP: names("tooltip tiptext popover popup hovercard hovertext"),
+    Hint.POPUP: names("tooltip tiptext popover popup hovercard hovertext definition")
+    | _whole(names("tip hint gloss")),
+    Hint.STRUCK: names("strike struck linethrough oldprice"),
     Hint.DROP_CAP: names("dropcap firstletter initial lettrine"),
 }
 IN_ROLE = {
@@ -91,6 +93,7 @@ IN_ROLE = {
 IN_STYLE = {
     Hint.HIDDEN: markup.HIDING_STYLES,
     Hint.LITERAL: names("mono courier consolas menlo monaco"),
+    Hint.ICON: names("materialicons materialsymbols"),
     Hint.AS_BLOCK: {"block"},
     Hint.AS_INLINE: names("display:inline; display:inline!"),
     Hint.STRUCK: {"line-through"},

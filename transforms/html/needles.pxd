@@ -1,5 +1,12 @@
 cimport cython
 
+cdef enum:
+    MAX_REMEMBERED = 120
+
+cdef struct Answer:
+    int length, flags
+    char[MAX_REMEMBERED] text
+
 
 @cython.final
 cdef class Needles:
@@ -9,5 +16,7 @@ cdef class Needles:
     cdef int[512] flags
     cdef unsigned char border
     cdef list needles
+    cdef Answer[256] recent
 
     cdef int find(self, const char* text, Py_ssize_t length) noexcept
+    cdef int search(self, const char* text, Py_ssize_t length) noexcept

@@ -1,7 +1,7 @@
 """Which of a few hundred words an attribute holds, without making a Python string of it."""
 
 cimport cython
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 
 cdef enum:
     MAX_TEXT = 1000
@@ -32,8 +32,19 @@ cdef class Needles:
                 self.needles.append(needle)
 
     cdef int find(self, const char* text, Py_ssize_t length) noexcept:
+        """A page uses most of its classes many times, so answers are remembered."""
+        if not 0 < length <= MAX_REMEMBERED:
+            return self.search(text, length)
+        cdef int slot = 37 * length + 11 * text[0] + 5 * text[length // 2] + text[length - 1]
+        cdef Answer* answer = &self.recent[slot & 255]
+        if answer.length != length or memcmp(answer.text, text, length):
+            answer.length, answer.flags = length, self.search(text, length)
+            memcpy(answer.text, text, length)
+        return answer.flags
+
+    cdef int search(self, const char* text, Py_ssize_t length) noexcept:
         cdef unsigned char[MAX_TEXT + 2] plain
-        cdef Py_ssize_t i, size = 1
+        cdef Py_ssize_t i, last, size = 1
         cdef int number, found = 0
         cdef bytes needle
         plain[0] = self.border
@@ -45,9 +56,10 @@ cdef class Needles:
             number = self.first[_slot(plain + i)]
             while number:
                 needle = <bytes>self.needles[number]
-                length = len(needle)
-                if i + length <= size + 1 and not memcmp(plain + i, <char*>needle, length):
-                    found |= self.flags[number]
+                last = len(needle) - 1
+                if i + last <= size and plain[i + last] == (<unsigned char*>needle)[last]:
+                    if not memcmp(plain + i, <char*>needle, last):
+                        found |= self.flags[number]
                 number = self.following[number]
         return found
 

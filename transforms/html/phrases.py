@@ -3,7 +3,8 @@
 import re
 
 READ_MORE = re.compile(
-    r"(?:(?:read|show|see|view) (?:more|less|all|on|(?:the )?(?:full|rest|whole)[a-z ]{0,16})"
+    r"(?:^\W*(?:more|continue|mehr)|(?:read|show|see|view) "
+    r"(?:more|less|all|on|(?:the )?(?:full|rest|whole)[a-z ]{0,16})"
     r"|(?:continue|keep) reading|(?:click to )?expand|weiterlesen|mehr (?:lesen|anzeigen|erfahren)"
     r"|lire la suite|(?:voir|lire|en savoir) plus|(?:leer|ver|mostrar) más|seguir leyendo"
     r"|(?:leia|ler|ver) mais|leggi (?:tutto|di più)|continua a leggere|lees (?:meer|verder)"
@@ -21,6 +22,8 @@ ADVERT = re.compile(
     r"|广告|廣告|広告|スポンサーリンク|광고)\W*"
 )
 LABEL = re.compile(rf"{ADVERT.pattern}|\W*{READ_MORE.pattern}")
+ADVERT_HEADINGS = frozenset(("advertisement", "advertisements", "anzeige", "sponsored links"))
+"""Those that are seldom the subject of a section."""
 COUNTER = re.compile(r"(?:[^\W\d]+ )?\d+ ?(?:/|of|von|sur|de|di) ?\d+|prev(?:ious)?|next")
 CONSENT = re.compile(
     r"cookie|consent|privacy|personal data|datenschutz|einwillig|confidentialité|privacidad"

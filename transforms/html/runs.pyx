@@ -133,16 +133,19 @@ cdef class _Runs:
 
     cdef bint are_ingredients(self, int start, int end) except -1:
         """By their class, their heading or their amounts. Links alone are a menu of foods."""
-        cdef int i, amounts = 0
+        cdef int i, counted = 0, measured = 0
         cdef bint is_named = (<Block>self.blocks[start]).hints & INGREDIENTS
-        if end - start < 2 and not self.of(start).breaks and not is_named:
-            return False
-        for i in range(start, end):
-            if self.of(i).digit_share > 0 and self.of(i).link_share < 1:
-                amounts += bool(phrases.QUANTITY.match((<Block>self.blocks[i]).text[:99].lower()))
-        if amounts >= 3 and 2 * amounts >= end - start:
-            return True
-        if not amounts and (self.of(start).link_share > 0.9 or end - start < 2):
+        if end - start < 2 and not self.of(start).breaks:
             return is_named and self.of(start).digit_share > 0
+        for i in range(start, end):
+            if self.of(i).digit_share > 0:
+                text = (<Block>self.blocks[i]).text[:99].lstrip()
+                counted += text[:1].isnumeric()
+                if self.of(i).link_share < 1 and phrases.QUANTITY.match(text.lower()):
+                    measured += 1
+        if measured and counted >= 3 and 2 * counted >= end - start:
+            return True
+        if not counted and self.of(start).link_share > 0.9:
+            return False
         heading = (<Block>self.blocks[start - 1]).text[:200].strip().lower() if start else ""
         return is_named or phrases.INGREDIENTS.fullmatch(heading) is not None

@@ -21,6 +21,7 @@ cdef Needles DECLARATIONS = Needles(
     {HIDES: HIDING_STYLES, DISPLAYS: ("display:", "visibility:visible")}, b" \t\r\n"
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|@(?:charset|import)[^;]*;", re.DOTALL)
+_ALWAYS = re.compile(rb"@(?:media (?:only )?(?:all|screen)|layer [\w-]+)\s*\Z")
 _SUBJECT = re.compile(r"[.#][\w-]+\Z")
 _STILL_THE_SUBJECT = re.compile(rb"(?:[.:\[][^\s>+~,{]*)?\s*[,{]")
 
@@ -44,7 +45,9 @@ cdef class Styles:
             if closing < opening:  # of a group such as `@media`
                 conditions, at = max(conditions - 1, 0), closing + 1
             elif memchr(opening + 1, b"{", closing - opening - 1):
-                conditions, at = conditions + 1, opening + 1
+                if conditions or not _ALWAYS.search(at[: opening - at][-40:]):
+                    conditions += 1
+                at = opening + 1
             else:
                 effect = DECLARATIONS.find(opening, closing - opening)
                 if effect & HIDES:

@@ -6,9 +6,11 @@ from selectolax.lexbor import LexborNode
 
 from transforms.html import phrases
 from transforms.html.builder import Builder
+from transforms.html.hints import Hint
 
 _FOLDED = re.compile(
     r"accordion|answer|collaps|faq|panel|proof|solution|spoiler|tab(?!le)|expand|truncat"
+    r"|(?<![a-z])rest(?![a-z])|remaind"
     r"|(?:read|show|see|view|\b)[-_]?more(?![-_]?(?:link|btn|button|menu))"
     r"|full[-_]?(?:article|content|desc|story|text)"
 )
@@ -16,6 +18,7 @@ _STREAMED = re.compile(r"S:[0-9a-f]+")
 """React sends the slow parts of a page last, hidden, with a script that puts them in place."""
 _TOGGLES = frozenset(("aria-controls", "aria-expanded", "data-bs-toggle", "data-toggle"))
 _ICON_NAME = re.compile(r"[a-z0-9_]{2,40}")
+_PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _ICON_FONT = re.compile(
     r"(?:material|google)[-_ ]?(?:icon|symbol)|mat-icon|(?:^|[\s_-])icons?(?:$|\s)"
 )
@@ -44,7 +47,15 @@ def is_folded(node: LexborNode, so_far: Builder) -> bool:
     for control in (before, before and before.first_child):
         if control is not None and not _TOGGLES.isdisjoint(control.attributes):
             return True
-    texts = so_far.parts[-2:] or [block.text for block in so_far.page.blocks[-1:]]
+    last = so_far.page.blocks[-1:]
+    if (
+        before is not None
+        and before.tag == node.tag == "p"
+        and last
+        and last[0].hints & Hint.FOLDED
+    ):
+        return True
+    texts = so_far.parts[-2:] or [block.text for block in last]
     if after is not None and after.is_element_node and so_far.may_search():
         texts.append(after.text())
     return any(phrases.READ_MORE.search(text[-200:].rstrip()[-30:].lower()) for text in texts)
@@ -56,10 +67,11 @@ def is_icon(node: LexborNode) -> bool:
     if child is None or child.next is not None:
         return False
     text = (child.text_content or "").strip()
-    label = (node.attrs.get("class") or "").lower()
-    if label.startswith("material-") or " material-" in label:
-        return bool(text)
-    return bool(_ICON_NAME.fullmatch(text)) and (
+    attributes = node.attributes
+    label = f"{attributes.get('class')} {attributes.get('style')}".lower()
+    if attributes.get("aria-hidden") == "true" and (node.tag == "i" or "notranslate" in label):
+        label = "icon"
+    return bool(_ICON_NAME.fullmatch(text) or _PRIVATE_USE.fullmatch(text)) and (
         "_" in text or (not text.isdigit() and bool(_ICON_FONT.search(label)))
     )
 
@@ -71,8 +83,15 @@ def is_popup(node: LexborNode, so_far: Builder) -> bool:
         return True
     if _POPUP_BODY.search((attributes.get("class") or "").lower()):
         return True
-    last = so_far.parts[-1][-1:] if so_far.parts else ""
-    return last.isascii() and last.isalnum() and node.tag != "a"
+    last = so_far.parts[-1][-2:] if so_far.parts else ""
+    if (
+        not (len(last) == 2 and last.isascii() and last.isalnum())
+        or node.tag == "a"
+        or not so_far.may_search()
+    ):
+        return False
+    text = node.text()
+    return text[:1].isalnum() and " " in text.strip()
 
 
 def asks_for_consent(node: LexborNode) -> bool:

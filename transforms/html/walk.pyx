@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.stdlib cimport strtol
+from libc.string cimport strspn
 
 from transforms.html cimport dom, glance
 from transforms.html.builder cimport Builder
@@ -79,7 +80,9 @@ cdef class _Walk:
                 element, self.top = self.top, self.stack.pop()
                 self.close(element)
             elif cursor.is_text():
-                self.add_text(decode(text_of(<size_t>cursor.at)))
+                text = text_of(<size_t>cursor.at)
+                if self.reader.parts or strspn(text.data, b" \t\r\n") < text.length:
+                    self.add_text(decode(text))
             elif self.open():
                 continue
             cursor.advance()
@@ -213,7 +216,10 @@ cdef class _Walk:
             reader.lead = glance.label_of(self.cursor, element.tag, False)
         elif element.hints & (AS_BLOCK | STRUCK):
             reader.separate()
-        elif before is not None:
+        elif before is None:
+            if element.tag == "span" and self.top.role < BOX and self.opens_a_remark():
+                reader.separate()
+        else:
             is_apart = (
                 element.role == LINK == before.role
                 or before.hints & STRUCK
@@ -224,6 +230,13 @@ cdef class _Walk:
         self.just_closed = None
         self.in_link += element.role == LINK
         self.in_emphasis += element.role == EMPHASIS
+
+    cdef bint opens_a_remark(self) except -1:
+        """Whether an element puts a phrase with a capital right against the word before it."""
+        if not (self.reader.parts[-1][-1:].islower() and self.cursor.holds_a_short_text()):
+            return False
+        text = decode(text_of(<size_t>self.cursor.at))
+        return text[:1].isupper() and " " in text.strip()
 
     cdef open_box(self, _Open element):
         cdef Cursor cursor = self.cursor

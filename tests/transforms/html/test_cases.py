@@ -204,6 +204,21 @@ KINDS = {
     ],
 }  # fmt: skip
 
+# Faults that neither a class nor a common phrase gives away.
+UNMARKED = [
+    (story("<div><div>T</div><p>HE QUEEN is marked with a dot of paint.</p></div>"), ["THE QUEEN"], []),
+    (story("<span>Я</span><p><a href=/x>блони</a> цветут в саду к концу мая.</p>"), ["Яблони"], []),
+    (says("a <span>super<span aria-hidden=true>The upper box</span></span> fills"), ["a super fills"], []),
+    (says("a <span>super<span>The upper box</span></span> fills"), ["super The"], []),
+    (says("a super<span popover>The upper box</span> fills"), ["a super fills"], []),
+    (says('<span style="font-family:Material Icons">star</span> all is well'), ["us, all is"], []),
+    (story(f"<button>More</button><p hidden>{TEXT[3]}</p><p hidden>{TEXT[4]}</p>"), TEXT[:5], ["More"]),
+    (story(f"<p class=k>{SPAM}</p>", "<style>@media screen{.k{display:none}}</style>"), [], [SPAM]),
+    (story("<h4>Advertisement</h4>"), [], ["Advert"]),
+    (site(f"{SHELL}<div><h2>Your choices</h2><p>Our partners store cookies on your device.</p><p>{LEAD}</p><button>Accept all</button></div>"), [], ["partners", LEAD]),
+    (site(f"{H1}<div class=sidebar><ul><li>2 eggs<li>1 onion<li>300 g flour<li>salt</ul></div>{METHOD}"), ["2 eggs", "salt"], []),
+]  # fmt: skip
+
 
 def text_of(page, content_type=None):
     content = Extract().content(page, content_type)
@@ -227,3 +242,9 @@ def test_other_page_of_the_kind(kind, number):
     text = text_of(page, *content_type)
     check(text, must, must_not)
     assert [paragraph for paragraph in TEXT if text.count(paragraph[:60]) > 1] == []
+
+
+@pytest.mark.parametrize("number", range(len(UNMARKED)))
+def test_unmarked_fault(number):
+    page, must, must_not = UNMARKED[number]
+    check(text_of(page), must, must_not)
