@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from crawlmill import storage
@@ -22,7 +23,12 @@ class Conversion(NamedTuple):
     to: str
 
     def shards(self) -> list[Shard]:
-        return list_shards({"corpus": self.corpus})
+        """Token files have no columns, so only JSON Lines can take a corpus with flagged rows."""
+        if self.to == "megatron":
+            return list_shards({"corpus": self.corpus})
+        entries = require_manifest(self.corpus)["shards"]
+        fields = itemgetter("path", "language", "rows", "bytes", "sha256")
+        return [Shard("corpus", self.corpus, *fields(entry)) for entry in entries]
 
     def target(self, shard: Shard) -> str:
         """The file that is written last."""
@@ -51,11 +57,6 @@ def convert(
         from pipeline.convert.megatron import TOKENIZER_FOLDER, choose_tokenizer
         from trainer.data.token_cache import store_tokenizer
 
-        if require_manifest(job.corpus)["recipe"]["output"].get("annotate"):
-            raise UserError(
-                f"{corpus} was made with --annotate, and token files cannot flag the rows that "
-                "would have been removed; curate it again with a `select` section"
-            )
         chosen = choose_tokenizer(job.corpus, tokenizer, eos)
         key["tokenizer"] = chosen.fingerprint
     elif tokenizer or eos:

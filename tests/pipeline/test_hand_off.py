@@ -116,6 +116,7 @@ def test_further_columns_and_brought_fields_are_carried(format_1, tmp_path):
         table = table.append_column(name, column)
     pq.write_table(table, path)
     entry |= {"bytes": path.stat().st_size, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    manifest["recipe"]["output"]["annotate"] = True
     (format_1 / "manifest.json").write_text(json.dumps(manifest))
     shutil.copy(path, path.with_name("not-listed.parquet"))
 
