@@ -114,6 +114,7 @@ def test_our_own_run_widens_and_its_new_channels_learn(model, corpus, tmp_path):
     assert invoke("generate", wide.path, "the").exit_code == 0
 
     settings = [f"train.init_from={wide.path}", "train.steps=6", "data.held_out=0.1"]
+    settings += ["runtime.precision=float32"]
     options = [f"--set={setting}" for setting in (*settings, "train.seq_len=32", "eval.tokens=200")]
     assert invoke("pretrain", "--data", corpus, "--out", second.path, *options).exit_code == 0
     assert second.summary()["initial_held_out_loss"] == pytest.approx(reached, abs=1e-4)
