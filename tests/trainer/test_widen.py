@@ -101,7 +101,11 @@ def test_a_4_bit_model_stays_4_bit_and_keeps_every_weight(kind, nested, shape, t
 
 
 @pytest.mark.parametrize(
-    "model", ["{}", "{norm: layer, positions: alibi, parallel_block: true, tie_embeddings: true}"]
+    "model",
+    [
+        "{qk_norm: true}",
+        "{norm: layer, positions: alibi, parallel_block: true, tie_embeddings: true}",
+    ],
 )
 def test_our_own_run_widens_and_its_new_channels_learn(model, corpus, tmp_path):
     first, wide, second = (Run(tmp_path / name) for name in ("first", "wide", "second"))
@@ -135,6 +139,7 @@ def mistral(staged_run, tmp_path):
 def test_pretrain_starts_from_a_hub_model_on_any_layout(mistral, corpus, tmp_path):
     (config := tmp_path / "config.yaml").write_text(
         f"extends: tiny\ntrain: {{init_from: {mistral}, steps: 3, seq_len: 32, batch_tokens: 64}}"
+        "\nruntime: {precision: float32}"
     )
     one, two = Run(tmp_path / "one"), Run(tmp_path / "two")
     arguments = ["pretrain", "--data", corpus, "--config", config, "--set=eval.tokens=99", "--out"]
@@ -158,7 +163,7 @@ def test_pretrain_starts_from_a_hub_model_on_any_layout(mistral, corpus, tmp_pat
         (["--hidden-size=150"], {}, "multiple of its 4 heads. The nearest that can: 148 or 152"),
         (["--hidden-size=128"], {}, "has that shape already"),
         (["--hidden-size=140", "--heads=7"], {}, "The nearest that can: 6 or 8"),
-        (["--hidden-size=160"], {"model_type": "gpt2"}, "only Llama and Mistral"),
+        (["--hidden-size=160"], {"model_type": "gpt2"}, "only Llama, Mistral"),
         (["--hidden-size=160"], {"attention_bias": True}, "attention_bias"),
         (["--hidden-size=160"], {"num_hidden_layers": 3}, "lacks the tensor"),
         (["--hidden-size=160"], {"intermediate_size": 96}, "config.json implies"),

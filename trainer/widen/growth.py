@@ -49,6 +49,10 @@ class Growth:
 
     def widened(self, name: str, weight: Weight) -> Weight:
         module = name.split(".")[-2]
+        if module in ("q_norm", "k_norm"):  # the head size stays
+            return weight
+        if module == "score":
+            return torch.cat([weight.float(), torch.zeros(self.new.dim - self.old.dim)])
         if isinstance(weight, Tensor) and weight.ndim == 1:
             return self._gains(weight)
         rows, columns = map(self._axis, _AXES[module])
