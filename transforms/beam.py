@@ -17,7 +17,7 @@ class ApplyFilter(beam.PTransform):
     def __init__(self, stage: Filter) -> None:
         super().__init__()
         if stage.runs and isinstance(stage, CorpusStage) and stage.needs_corpus():
-            raise ValueError(f"{type(stage).__name__} needs the whole corpus; use `curate`")
+            raise ValueError(f"{type(stage).__name__} needs the whole corpus; use pipeline.beam")
         if stage.runs:
             stage.model_files()  # a missing model fails here, not on a worker
         self._stage = stage
@@ -29,15 +29,19 @@ class ApplyFilter(beam.PTransform):
         )
 
 
+def copies(documents: list[Document]) -> list[Document]:
+    """Stages edit documents, and Beam forbids changing an input."""
+    return [
+        replace(d, notes=dict(d.notes), columns=dict(d.columns), measures=[], cuts=[])
+        for d in documents
+    ]
+
+
 def _check(batch: list[Document], stage: Filter) -> Iterator[Any]:
     if not stage.runs:
         yield from batch
         return
-    # Filters edit documents, and Beam forbids changing an input.
-    documents = [
-        replace(d, notes=dict(d.notes), columns=dict(d.columns), measures=[], cuts=[])
-        for d in batch
-    ]
+    documents = copies(batch)
     if isinstance(stage, Editor):
         for document in documents:
             stage.edit(document)

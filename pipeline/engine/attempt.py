@@ -66,6 +66,7 @@ class Attempt:
         messages = list(step(index, overflow.restored(inbox)))
         if number == count:
             self.journal.record_done(name, index)
+            return messages
         return overflow.stored(messages, self._overflow) if self.is_distributed else messages
 
     def end(self, _: Unit) -> list[Message]:

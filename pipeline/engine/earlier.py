@@ -8,9 +8,11 @@ from crawlmill import storage
 from crawlmill.errors import UserError
 from pipeline.engine.job import PHASES, EarlierCorpus, Job
 from pipeline.output.manifest import require_manifest, shareable
+from pipeline.output.tables import parquet_file
 from pipeline.phases import dedup, extract, judge
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import Record
+from transforms.corpus.exchange import common_keys
 from transforms.stage import Phase
 
 
@@ -37,6 +39,10 @@ def _earlier_corpus(folder: str, out: str, recipe: Recipe) -> EarlierCorpus:
     for entry in manifest["keys"]:
         if not storage.exists(f"{folder}/{entry['path']}"):
             raise UserError(f"{folder}/{entry['path']} is missing, and --against needs it")
+    if held := next((entry for entry in manifest["keys"] if "/held/" in entry["path"]), None):
+        with parquet_file(f"{folder}/{held['path']}") as parquet:
+            if set(parquet.schema_arrow.names) == set(common_keys([])):
+                raise UserError(f"{folder} has no keys for --against: `WriteCorpus` stores none")
     differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
     return EarlierCorpus(folder, manifest["fingerprint"], differing <= {"read", "output"})
 

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindows
 
 from pipeline.engine.attempt import Attempt
-from pipeline.engine.job import Job, Pass
+from pipeline.engine.job import COUNTS, Job, Pass
 from pipeline.engine.workers import UnitFailed, current_pool, workers_of
 from pipeline.phases import phases
 
@@ -19,12 +20,23 @@ FailureHandler = Callable[[Any, Exception], None]
 BATON = -1
 """The key of one message that goes through every step. A pass gives no other, and it wakes the
 next planner. So the graph is one chain, of which a cluster runs one link at a time."""
+NAMESPACE = "crawlmill"
+
+
+def count(counts: dict[str, Any]) -> None:
+    """Adds a unit's counts to Beam's counters: `read`, `kept` and `removed.STAGE.REASON`."""
+    amounts = {"read": counts.get("read", 0), "kept": sum(counts.get("languages", {}).values())}
+    for stage, reasons in counts.get("removed", {}).items():
+        amounts |= {f"removed.{stage}.{reason}": amount for reason, amount in reasons.items()}
+    for name, amount in amounts.items():
+        if amount:
+            Metrics.counter(NAMESPACE, name).inc(amount)
 
 
 class Curate(beam.PTransform):
     """Runs a job's phases, less the `finished` ones, whose steps would cost time even when empty.
 
-    Its output is empty, and complete once the manifest is written.
+    Its output is the baton, which comes once the manifest is written.
     """
 
     def __init__(self, job: Job, run: Attempt, finished: Collection[str] = ()) -> None:
@@ -34,9 +46,21 @@ class Curate(beam.PTransform):
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         done = begin | "Begin" >> beam.Impulse() | beam.Map(_baton)
+        return done | "Phases" >> RunPhases(self._phases, self._run)
+
+
+class RunPhases(beam.PTransform):
+    """It starts once the baton has come."""
+
+    def __init__(self, phases: dict[str, list[Pass]], run: Attempt) -> None:
+        super().__init__()
+        self._phases = phases
+        self._run = run
+
+    def expand(self, done: beam.PCollection) -> beam.PCollection:
         for name, passes in self._phases.items():
             done |= name.title() >> _RunPhase(passes, self._run)
-        return done | "End" >> _Step(_EndFn(None, self._run.end, None))
+        return done | "End" >> _Step(_PlanFn(None, self._run.end, None))
 
 
 class _RunPhase(beam.PTransform):
@@ -136,11 +160,6 @@ class _WorkFn(beam.DoFn):
             raise UnitFailed.by(error) from error
 
 
-class _EndFn(_WorkFn):
-    def process(self, element: Any) -> Iterator[Any]:
-        yield from super().process(_baton())
-
-
 class _PlanFn(_WorkFn):
     def process(self, element: Any) -> Iterator[Any]:
         yield from super().process(_baton())
@@ -151,3 +170,10 @@ class _StepFn(_WorkFn):
     def process(self, element: Any) -> Iterator[Any]:
         unit, messages = element
         yield from [_baton()] if unit == BATON else super().process((unit, list(messages)))
+
+    def _result(self, future: Future[list[Any]], element: Any) -> list[Any]:
+        messages = super()._result(future, element)
+        for unit, message in messages:
+            if unit == COUNTS:
+                count(message)
+        return [message for message in messages if message[0] != COUNTS]

@@ -19,13 +19,16 @@ PHASES: tuple[Phase, ...] = ("extract", "judge", "dedup", "write")
 
 Message = tuple[int, Any]
 """A unit's number, and something that it needs."""
+COUNTS = -2
+"""In place of a unit's number: the message is counts, for the runner to show."""
 
 
 class Pass(NamedTuple):
     """Work that starts when the pass before it has ended.
 
     `plan` names the units that are not committed yet. Each step runs once for every unit that has
-    messages, and gives the messages of the next step. The last step commits, and gives none.
+    messages, and gives the messages of the next step. The last step commits, and gives at most
+    its `COUNTS`.
     """
 
     name: str

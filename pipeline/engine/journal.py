@@ -42,10 +42,13 @@ class Journal:
     def _of_pass(self, name: str) -> str:
         return f"{self._folder}/{self.key}/{name}"
 
+    def claim(self) -> None:
+        storage.write_json(f"{self._folder}/owner.json", self.run)
+
     @contextmanager
     def kept(self, runner: str, phases: dict[str, list[str]]) -> Iterator[None]:
         """Takes the folder over from any earlier run, and keeps this one's state up to date."""
-        storage.write_json(f"{self._folder}/owner.json", self.run)
+        self.claim()
         for path in storage.children(self._folder):
             if not path.endswith((".json", self.key)):
                 storage.remove(path)

@@ -9,12 +9,14 @@ SMALL_INPUT_BYTES = 2**28
 
 
 def phases(job: Job) -> dict[str, list[Pass]]:
-    comparing = dedup.passes(job)
-    if job.scratch and job.input_bytes < SMALL_INPUT_BYTES:
-        comparing = list(map(in_one_unit, comparing))
     return {
         "extract": extract.passes(job),
         "judge": judge.passes(job),
-        "dedup": comparing,
+        "dedup": dedup_passes(job) if job.scratch else dedup.passes(job),
         "write": [*write.passes(job), *shards.passes(job), *publish.passes(job)],
     }
+
+
+def dedup_passes(job: Job) -> list[Pass]:
+    is_small = job.input_bytes < SMALL_INPUT_BYTES
+    return [in_one_unit(one) if is_small else one for one in dedup.passes(job)]

@@ -1,6 +1,6 @@
 """The index of the extracted parts, and which partition is home to each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil, sqrt
@@ -51,11 +51,12 @@ class Corpus:
         return int(np.searchsorted(self.partition_parts, part, side="right")) - 1
 
 
-def index_parts(job: Job) -> None:
+def index_parts(job: Job, markers: Iterable[str] | None = None) -> None:
+    """By default, of the job's own extraction."""
     if storage.exists(index_path(job)):
         return
     parts, counters, sample = [], Counters(), Sample()
-    for marker in storage.read_all_json(unit.marker for unit in units(job)):
+    for marker in storage.read_all_json(markers or (unit.marker for unit in units(job))):
         parts += marker["parts"]
         counters.merge(marker["counters"])
         sample.merge(marker.get("sample"))

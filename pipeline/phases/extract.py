@@ -8,13 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmill import storage
-from pipeline.engine.job import Job, Message, Pass, fingerprint
+from pipeline.engine.job import COUNTS, Job, Message, Pass, fingerprint
 from pipeline.inputs.files import FileSlice, plan_units
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import data_table, part_schema, write_table
 from pipeline.phases.reading import BATCH_DOCUMENTS, extracted
 from pipeline.phases.recorder import Recorder
+from pipeline.recipe import Recipe
+from transforms.document import Document
 from transforms.opt_out import RULES
+from transforms.stage import Filter
 
 PART_BYTES = (2**23, 2**27)
 PART_ROWS = 100_000
@@ -54,8 +57,8 @@ def is_finished(job: Job) -> bool:
 
 def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
     [unit] = messages
-    editors, schema = job.recipe.editors(), part_schema(job.recipe.columns("extract"))
-    recorder = Recorder(Sample() if unit.is_sampled else None, editors.values())
+    schema = part_schema(job.recipe.columns("extract"))
+    recorder = Recorder(Sample() if unit.is_sampled else None, job.recipe.editors().values())
     parts: list[dict[str, object]] = []
     rules: list[dict[str, Any]] = []
     tables: list[pa.Table] = [data_table([], schema)]
@@ -63,14 +66,8 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
     def write_part() -> None:
         with recorder.counters.timing("write"):
             stem, table = f"{unit.stem}-{len(parts):05d}", pa.concat_tables(tables)
-            write_table(f"{stem}.parquet", table, row_group_size=8 * BATCH_DOCUMENTS)
-            write_table(f"{stem}-removed.parquet", recorder.take_ledger())
-            write_table(f"{stem}-trace.parquet", recorder.take_trace())
-            if rules:
-                write_table(f"{stem}-rules.parquet", pa.Table.from_pylist(rules, RULES))
-            lines = pc.sum(pc.count_substring(table["text"], "\n"), min_count=0).as_py()
-            sizes = {"rows": len(table), "lines": lines, "rules": len(rules)}
-            parts.append({"name": stem.rpartition("/")[2], **sizes})
+            ledger, trace = recorder.take_ledger(), recorder.take_trace()
+            parts.append(store_part(stem, table, ledger, trace, rules))
             del tables[1:], rules[:]
 
     size = rows = 0
@@ -78,11 +75,32 @@ def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
         if size >= unit.part_bytes or rows + len(recorder.ledger) >= PART_ROWS:
             write_part()
             size = rows = 0
-        for name, editor in editors.items():
-            documents = recorder.run(name, editor, editor.edit_batch, documents)
-        documents = recorder.filter(job.filters("extract"), documents)
+        documents = prepared(documents, job.recipe, job.filters("extract"), recorder)
         tables.append(data_table(documents, schema))
         size, rows = size + tables[-1].nbytes, rows + len(documents)
     write_part()
     storage.write_json(unit.marker, {"parts": parts, **recorder.results()})
-    return []
+    return [(COUNTS, recorder.counters.counts)]
+
+
+def prepared(
+    documents: list[Document], recipe: Recipe, filters: dict[str, Filter], recorder: Recorder
+) -> list[Document]:
+    """What happens to a text before it is stored."""
+    for name, editor in recipe.editors().items():
+        documents = recorder.run(name, editor, editor.edit_batch, documents)
+    return recorder.filter(filters, documents)
+
+
+def store_part(
+    stem: str, table: pa.Table, ledger: pa.Table, trace: pa.Table, rules: list[dict[str, Any]]
+) -> dict[str, object]:
+    """Returns the part's entry in the index."""
+    write_table(f"{stem}.parquet", table, row_group_size=8 * BATCH_DOCUMENTS)
+    write_table(f"{stem}-removed.parquet", ledger)
+    write_table(f"{stem}-trace.parquet", trace)
+    if rules:
+        write_table(f"{stem}-rules.parquet", pa.Table.from_pylist(rules, RULES))
+    lines = pc.sum(pc.count_substring(table["text"], "\n"), min_count=0).as_py()
+    sizes = {"rows": len(table), "lines": lines, "rules": len(rules)}
+    return {"name": stem.rpartition("/")[2], **sizes}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from crawlmill import storage
 from crawlmill.errors import UserError
 from pipeline.engine.counters import Counters
-from pipeline.engine.job import Job, Message, Pass
+from pipeline.engine.job import COUNTS, Job, Message, Pass
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import as_documents, data_table, part_schema, read_table, write_table
 from pipeline.phases.corpus import corpus_of, index_parts, index_path
@@ -76,7 +76,7 @@ def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:
         write_table(f"{stem(job, part)}-removed.parquet", recorder.take_ledger())
         write_table(f"{stem(job, part)}-trace.parquet", recorder.take_trace())
     storage.write_json(f"{stem(job, part)}.json", recorder.results())
-    return []
+    return [(COUNTS, recorder.counters.counts)]
 
 
 def judged(job: Job, part: int) -> Iterator[tuple[list[int], list[Document]]]:

@@ -35,7 +35,7 @@ def extracted(
     Each robots.txt and tdmrep.json also adds a row to `rules`.
     """
     batch: list[Document] = []
-    seen, reader = 0, _Reader(recipe, recorder, [] if rules is None else rules)
+    seen, reader = 0, Reader(recipe, recorder, [] if rules is None else rules)
     for piece in pieces:
         records = records_of(piece, recipe.read, recipe.extract.max_bytes)
         while True:
@@ -53,10 +53,10 @@ def extracted(
 
 
 def document_of(record: Record, piece: FileSlice, recipe: Recipe) -> Document | None:
-    return _Reader(recipe, Recorder(), []).document(record, piece)
+    return Reader(recipe, Recorder(), []).document(record, piece)
 
 
-class _Reader:
+class Reader:
     def __init__(self, recipe: Recipe, recorder: Recorder, rules: list[dict[str, Any]]) -> None:
         self.recipe, self.recorder, self.rules = recipe, recorder, rules
         self.screens, self.counters = recipe.screens(), recorder.counters

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlmill import storage
-from pipeline.engine.job import Job, Message, Pass
+from pipeline.engine.job import COUNTS, Job, Message, Pass
 from pipeline.output.report.sample import Sample, is_sampled, site_counts
 from pipeline.output.tables import data_schema, data_table, parquet_writer, read_table, write_table
 from pipeline.phases import judge
@@ -54,7 +54,7 @@ def write_part(job: Job, part: int, _: list[None]) -> list[Message]:
         ref_of = dict(zip(map(id, batch), refs, strict=True))
         documents = verdicts.applied(batch, ref_of, recorder)
         for name, stage in job.recipe.running(RowFilter):
-            documents = recorder.run(name, stage, partial(_check_rows, stage, schema), documents)
+            documents = recorder.run(name, stage, partial(check_rows, stage, schema), documents)
         held += (ref_of[id(document)] for document in documents)
         if sample:
             sample.add_kept(documents)
@@ -84,10 +84,10 @@ def write_part(job: Job, part: int, _: list[None]) -> list[Message]:
         ]
         write_table(f"{stem(job, part)}-trace.parquet", trace)
     storage.write_json(f"{stem(job, part)}.json", {"groups": groups, **recorder.results()})
-    return []
+    return [(COUNTS, recorder.counters.counts)]
 
 
-def _check_rows(
+def check_rows(
     stage: RowFilter, schema: pa.Schema, documents: Sequence[Document]
 ) -> list[Removal | None]:
     return stage.check_rows(data_table(documents, schema))
