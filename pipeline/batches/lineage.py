@@ -69,11 +69,14 @@ class Lineage:
         """With the stages that have run, and all others off."""
         ran = {**self.source.stages_of("extract"), **self.applied}
         ours = {
-            name: ran.pop(name, None)
-            or getattr(self.source, name).model_copy(update={"enabled": False})
+            name: ran.pop(name, None) or _off(getattr(self.source, name))
             for name in Recipe.stage_names()
         }
         return Recipe(read=self.source.read, output=output or Output(), custom=ran, **ours)
+
+
+def _off(stage: Stage) -> Stage:
+    return stage.model_copy(update={"enabled": False}) if stage.runs else stage
 
 
 def _begin_alike(one: Stage, other: Stage) -> bool:

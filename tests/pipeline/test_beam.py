@@ -95,6 +95,7 @@ def test_the_example_gives_the_rows_and_counts_of_curate(curated, runner, rows_o
         assert ours[field] == theirs[field]
     words = "".join(path.read_text() for path in tmp_path.glob("words-*"))
     assert len(words.splitlines()) == len(ours["counts"]["languages"])
+    assert "heuristics" in (tmp_path / "corpus/report.html").read_text()
     with pytest.raises(UserError, match="no keys for --against"):
         curate([folder / "crawl"], tmp_path / "next", against=[tmp_path / "corpus"])
 
