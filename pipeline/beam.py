@@ -153,7 +153,7 @@ def _checked(recipe: Recipe | None) -> Recipe:
 
 
 def _noted(batches: beam.PCollection, lineage: Lineage) -> beam.PCollection:
-    batches.crawlmill_lineage = lineage
+    vars(batches)["crawlmill_lineage"] = lineage
     return batches
 
 

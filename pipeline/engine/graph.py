@@ -33,24 +33,8 @@ def count(counts: dict[str, Any]) -> None:
             Metrics.counter(NAMESPACE, name).inc(amount)
 
 
-class Curate(beam.PTransform):
-    """Runs a job's phases, less the `finished` ones, whose steps would cost time even when empty.
-
-    Its output is the baton, which comes once the manifest is written.
-    """
-
-    def __init__(self, job: Job, run: Attempt, finished: Collection[str] = ()) -> None:
-        super().__init__()
-        self._phases = {name: own for name, own in phases(job).items() if name not in finished}
-        self._run = run
-
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
-        done = begin | "Begin" >> beam.Impulse() | beam.Map(_baton)
-        return done | "Phases" >> RunPhases(self._phases, self._run)
-
-
 class RunPhases(beam.PTransform):
-    """It starts once the baton has come."""
+    """It starts once the baton has come, and passes it on when all is committed."""
 
     def __init__(self, phases: dict[str, list[Pass]], run: Attempt) -> None:
         super().__init__()
@@ -61,6 +45,16 @@ class RunPhases(beam.PTransform):
         for name, passes in self._phases.items():
             done |= name.title() >> _RunPhase(passes, self._run)
         return done | "End" >> _Step(_PlanFn(None, self._run.end, None))
+
+
+class Curate(RunPhases):
+    """Runs a job's phases, less the `finished` ones, whose steps cost time even when empty."""
+
+    def __init__(self, job: Job, run: Attempt, finished: Collection[str] = ()) -> None:
+        super().__init__({n: own for n, own in phases(job).items() if n not in finished}, run)
+
+    def expand(self, begin: Any) -> beam.PCollection:
+        return super().expand(begin | "Begin" >> beam.Impulse() | beam.Map(_baton))
 
 
 class _RunPhase(beam.PTransform):
