@@ -21,12 +21,12 @@ from crawlmill.rows import read_rows
 from pipeline.curate import curate
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
+from transforms.text.words import SENTENCE_ENDS
 
 LEFT_OUT = {
     "no-quality": ["quality"],
     "no-junk": ["junk", "safety"],
     "no-rules": ["repetition", "heuristics", "token_kl"],
-    "no-line-dedup": ["line_dedup"],
 }
 C4_TEXTS, EDUCATIONAL_SCORE = 500, 3
 
@@ -74,7 +74,21 @@ def arm_texts(pool: Path, peer: Path, work: Path) -> Iterator[tuple[str, str, st
     for arm, recipe in recipes().items():
         curate([str(pool)], str(work), recipe)
         table = pq.read_table(work / "data/en", filters=[("domain", "=", "general")])
-        yield from ((arm, row["url"], row["text"]) for row in table.to_pylist())
+        for row in table.to_pylist():
+            texts = {arm: row["text"]} | (_trials(row["text"]) if arm == "default" else {})
+            yield from ((name, row["url"], text) for name, text in texts.items() if text)
+
+
+def _trials(text: str) -> dict[str, str]:
+    """Two things that datatrove does and we do not: FineWeb's rules for lines, and C4's cuts."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    sentences = sum(line.endswith(SENTENCE_ENDS) for line in lines) / len(lines)
+    short = sum(len(line) <= 30 for line in lines) / len(lines)
+    long = (line for line in lines if len(line.split()) >= 4 or line.endswith(SENTENCE_ENDS))
+    return {
+        "line-rules": text if sentences >= 0.12 and short <= 0.67 else "",
+        "line-cuts": "\n".join(long),
+    }
 
 
 def pack(texts: Iterable[tuple[str, str, str]], path: Path) -> None:

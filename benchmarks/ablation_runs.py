@@ -21,7 +21,7 @@ from trainer.experiments.target import Target, read_target, unseen
 
 TARGETS = ("wikipedia", "c4", "educational")
 BASELINE = "datatrove"
-SETTINGS = ["train.batch_tokens=4096", "train.seq_len=256"]
+SETTINGS = ["train.batch_tokens=8192", "train.seq_len=256"]
 SETTINGS += ["data.held_out=0", "runtime.compile=false"]
 SETTINGS += ["checkpoint.every=10000", "checkpoint.milestones=0", "eval.every=10000"]
 FEWER_TOKENS = 0.7
@@ -51,7 +51,7 @@ def arms_of(packed: Path, steps: int) -> dict[str, Config]:
     }
 
 
-def main(packed: Path, steps: int = 730, seeds: int = 3, jobs: int | None = None) -> None:
+def main(packed: Path, steps: int = 365, seeds: int = 3, jobs: int | None = None) -> None:
     comparison = Comparison("ablate", arms := arms_of(packed, steps), seeds)
     folder = ExperimentFolder(packed / "runs", "ablate")
     tokenizer = folder.tokenizer([arms[arm] for arm in (BASELINE, "default", "unfiltered")])
