@@ -6,7 +6,7 @@ OUT = runs/$(notdir $(abspath $(DATA)))-$(basename $(notdir $(CONFIG)))
 FUZZ_TARGETS = warc jsonl html mathml splitters
 FUZZ_SECONDS = 720
 
-ASAN_TESTS = tests/fuzz tests/transforms/html tests/transforms/text \
+ASAN_TESTS = tests/fuzz tests/classifiers/test_scan.py tests/transforms/html tests/transforms/text \
 	--ignore tests/transforms/html/test_network.py
 ASAN_SETTINGS = ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
 # A copy of the packages in the folder $(1), compiled with the sanitizers $(2).
