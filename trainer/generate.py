@@ -16,6 +16,7 @@ from trainer.config.schema import RuntimeConfig
 from trainer.data import infilling
 from trainer.model.kv_cache import KvCache
 from trainer.model.llama import Llama
+from trainer.parallel import machine
 from trainer.parallel.cluster import pick_device, pick_dtype
 from trainer.run import Run
 from trainer.tokenizer.codec import load_tokenizer
@@ -57,7 +58,8 @@ def generate(
 
 
 def empty_model(config: ModelConfig, runtime: RuntimeConfig) -> Llama:
-    device = pick_device(runtime)
+    if (device := pick_device(runtime)).type == "cpu":
+        machine.keep_freed_memory()
     with torch.device("meta"):
         return Llama(config).to(pick_dtype(runtime, device)).to_empty(device=device)
 
@@ -88,13 +90,14 @@ def sample_many(
     keys = [xxhash.xxh3_64_intdigest(np.array(prompt, np.int64).tobytes()) for prompt in prompts]
     draws = [np.random.default_rng([sampling.seed, key, n]) for key in keys for n in range(copies)]
     replies = list(range(len(draws)))
-    prompts_R = torch.tensor(replies, device=device) // copies
-    cache = KvCache(lengths, prompts_R, max(limits))
+    like = model.output_weight[:0]
+    is_wide = model.config.positions == "alibi"  # its scores are too large for bfloat16
+    cache = KvCache(lengths, copies, like.float() if is_wide else like)
 
     tokens_T = torch.tensor([token for prompt in prompts for token in prompt], device=device)
     positions_T = torch.cat([torch.arange(length, device=device) for length in lengths])
     hidden_TD = model.hidden(tokens_T, positions_T, [cache.prefill] * len(model.layers))
-    hidden_RD = hidden_TD[(np.cumsum(lengths) - 1).tolist()][prompts_R]
+    hidden_RD = hidden_TD[(np.cumsum(lengths) - 1).tolist()].repeat_interleave(copies, dim=0)
     for count in range(1, max(limits) + 1):
         logits_RV = hidden_RD @ model.output_weight[:vocabulary].T
         chosen = choose(logits_RV, sampling, [draws[reply] for reply in replies])

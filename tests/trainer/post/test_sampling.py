@@ -28,8 +28,8 @@ def replies(model, prompts, limits, sampling, **more):
 @pytest.mark.parametrize("changes", [{}, {"positions": "alibi", "kv_heads": 1}])
 def test_a_batch_decodes_as_each_prompt_does_without_a_cache(changes):
     model = new_engine(CONFIG.model_copy(update=changes)).model
-    found = replies(model, PROMPTS, [3, 9, 6], Sampling(0), copies=2)
-    assert list(map(len, found)) == [3, 3, 9, 9, 6, 6]
+    found = replies(model, PROMPTS, [3, 40, 6], Sampling(0), copies=2)
+    assert list(map(len, found)) == [3, 3, 40, 40, 6, 6]
     for number, new in enumerate(found):
         piece = Piece.of(np.array(PROMPTS[number // 2] + new))
         assert (
