@@ -80,13 +80,15 @@ def pair(row: Row) -> tuple[Messages, Messages]:
             raise UserError(f"{key!r} must end with a message of the assistant")
         is_whole = earlier and earlier[0].role != "assistant"
         context = _with_system(tuple(earlier), row) if is_whole else (*_opening(row), *earlier)
+        if context[-1].role == "assistant":
+            raise UserError(f"the messages before {key!r} already end with a reply")
         sides.append((*_as_context(context), Message("assistant", reply.content)))
     if sides[0][:-1] != sides[1][:-1]:
         raise UserError("'chosen' and 'rejected' differ before their last message")
     return sides[0], sides[1]
 
 
-def as_json(messages: Messages) -> list[dict[str, str]]:
+def as_json(messages: Messages) -> list[dict[str, Any]]:
     return [{"role": message.role, "content": message.content} for message in messages]
 
 

@@ -52,7 +52,8 @@ def _add_training(stage: "Stage", summary: str, rows: str) -> None:
             from trainer.run import Run
 
             run = Run(local_path(out))
-            found = post_train(stage, model, data, run, config, settings or (), nproc)
+            own = str(run.config_file) if run.has_trained and run.config().post else None
+            found = post_train(stage, model, data, run, config or own, settings or (), nproc)
             show(describe_run(found, run.final))
 
 

@@ -131,7 +131,8 @@ def _select(
         counts["prompts_without_a_good_reply"] += 1
         return
     messages = as_json((*prompt.messages, Message("assistant", chosen)))
-    yield "sft", {"messages": messages, "score": best}
+    earlier = [m | {"weight": 0} if m["role"] == "assistant" else m for m in messages[:-1]]
+    yield "sft", {"messages": [*earlier, messages[-1]], "score": best}  # only it was judged
     if best > worst:
         texts = {"prompt": messages[:-1], "chosen": chosen, "rejected": rejected}
         yield "pairs", texts | {"score_chosen": best, "score_rejected": worst}

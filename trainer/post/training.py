@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,6 @@ def new_objective(
 ) -> tuple[OnExamples, dict[str, int]]:
     """And the number of rows of each outcome."""
     model = ChatModel(location) if stage == "reward" else ChatModel.that_writes(location)
-    name = name or (str(run.config_file) if run.has_trained and run.config().post else None)
     config = configure(stage, model, files, name, settings)
     assert config.post
     length, share = config.train.seq_len, config.post.held_out
@@ -66,7 +66,8 @@ def new_objective(
     found = f"{describe(counts)}, at train.seq_len {length:,}; {len(held_out):,} held out"
     if not training:
         raise UserError(f"no row is left to train on: {found}")
-    say(f"rows: {found}")
+    if os.environ.get("RANK", "0") == "0":
+        say(f"rows: {found}")
 
     even = math.ceil(sum(example.tokens for example in training) / MIN_STEPS_AN_EPOCH)
     longest = max(example.tokens for example in training)

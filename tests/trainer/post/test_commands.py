@@ -96,6 +96,7 @@ def test_rounds_run_from_one_config_and_skip_what_is_done(base, data, tmp_path):
     assert (out / "model").resolve().name.startswith("dpo-average")
     kept = [len(chats.read_lines(out / f"round-{n}/samples/sft.jsonl")) for n in (1, 2)]
     assert min(kept) > 0
+    assert '"4", "weight": 0' in (out / "round-1/samples/sft.jsonl").read_text()
     assert json.loads((out / "round-2/sft/data.json").read_text())["whole"] == 60 + sum(kept)
 
     def times():
@@ -105,6 +106,8 @@ def test_rounds_run_from_one_config_and_skip_what_is_done(base, data, tmp_path):
     before = times()
     assert invoke(*command, out).exit_code == 0
     assert times() == before
+    config.write_text(config.read_text().replace("reward: {train.steps: 2}", ""))
+    assert "train.steps was 2" in invoke(*command, out).stderr
     assert "ranked_by" in invoke("evaluate", out / "model", "--preferences", data["dpo"]).stdout
 
 

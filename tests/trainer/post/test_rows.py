@@ -65,6 +65,7 @@ def test_every_form_gives_the_same_pair(row):
         (rows.pair, {"prompt": "Add", "chosen": "2"}, "a reply in 'rejected'"),
         (rows.pair, {"chosen": "2", "rejected": "3"}, "expected one of"),
         (rows.pair, {"prompt": "Add", "chosen": WHOLE, "rejected": "3"}, "differ before"),
+        (rows.pair, {"messages": WHOLE, "chosen": "2", "rejected": "3"}, "end with a reply"),
         (rows.prompt, {"messages": [assistant("2")]}, "no message is the user's"),
     ],
 )
