@@ -49,13 +49,15 @@ def trl_sft(model: str, rows: list[Row], folder: Path, packing: bool) -> float:
     quiet: dict[str, Any] = {"report_to": [], "save_strategy": "no", "disable_tqdm": True}
     settings = SFTConfig(str(folder), num_train_epochs=1, use_cpu=True, packing=packing, **quiet)
     timer = StepTimer()
-    trainer = SFTTrainer(model, settings, train_dataset=Dataset.from_list(rows), callbacks=[timer])
+    data = Dataset.from_list(rows)
+    trainer: Any = SFTTrainer(model, settings, train_dataset=data, callbacks=[timer])
     trainer.train()
     return sum(map(len, trainer.train_dataset["input_ids"])) / timer.seconds
 
 
 def our_sft(model: str, rows: list[Row], folder: Path) -> float:
-    chat, path = AutoTokenizer.from_pretrained(model), write_rows(folder / "sft.jsonl", rows)
+    chat: Any = AutoTokenizer.from_pretrained(model)
+    path = write_rows(folder / "sft.jsonl", rows)
     lengths = [len(chat.apply_chat_template(row["messages"])["input_ids"]) for row in rows]
     batch = sum(min(length, TRL_LENGTH) for length in lengths) * TRL_BATCH // len(rows) + 1
     settings = ["post={epochs: 1, held_out: 0}", f"train.batch_tokens={batch}"]

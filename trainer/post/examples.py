@@ -78,4 +78,4 @@ def replies_piece(side: Encoded, with_ends: bool = True) -> Piece:
 
 def reward_piece(side: Encoded) -> Piece:
     """Has its one score at the token that ends the reply."""
-    return Piece.of(np.append(side.ids, 0), scored=1)
+    return Piece.of(np.pad(side.ids, (0, 1)), scored=1)

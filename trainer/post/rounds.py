@@ -133,8 +133,9 @@ def _train(
         summary = post_train(name, parent, files, run, None, as_settings(variant), nproc)
         say(describe_run(summary, run.final))
         runs.append(str(run.path))
-        gc.collect()
-        torch.cuda.empty_cache()
+        if torch.cuda.is_initialized():  # the next stage may run in other processes
+            gc.collect()
+            torch.cuda.empty_cache()
     if len(runs) == 1:
         return runs[0]
     parts = "-".join(weights_hash(find_origin(run))[:4] for run in runs)

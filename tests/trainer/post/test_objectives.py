@@ -3,7 +3,6 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from tests.trainer import chats
@@ -46,6 +45,7 @@ def after_one_step(stage, rows, exported, folder, *settings):
 @pytest.mark.parametrize("stage", STAGES)
 def test_the_loss_is_that_of_trl(stage, exported, tmp_path):
     import trl
+    from datasets import Dataset
 
     rows = chats.conversations(8) if stage == "sft" else PAIRS
     plain = "post={nll: 0, mask_formatting: false}"
