@@ -1,11 +1,13 @@
 """What a config would cost: counts from its numbers, and memory from a rehearsed step."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from crawlmill.terminal import say, table
 from trainer.config.schema import Config
 from trainer.data import passes
 from trainer.data.loader import Slot
+from trainer.parallel.launch import in_processes
 from trainer.parallel.layout import Layout
 from trainer.parallel.rehearsal import Memory, rehearse
 from trainer.pretrained.origin import find_origin
@@ -65,13 +67,19 @@ def heaviest_segment(config: Config, layout: Layout) -> Segment:
 def _memory(config: Config, layout: Layout, segment: Segment) -> Memory:
     """In a pipeline the first rank has the most micro-batches in flight, the second the most of
     those with all their layers, and the last the logits."""
-    found = []
-    for stage in sorted({0, min(1, layout.pipeline - 1), layout.pipeline - 1}):
-        rank = stage * layout.ranks_a_stage
-        if layout.ranks > 1:
-            say(f"rehearsing a step of {segment.name} as rank {rank:,} of {layout.ranks:,}")
-        found.append(rehearse(config, layout, segment, rank))
+    if layout.ranks == 1:
+        return rehearse(config, layout, segment, 0)
+    stages = sorted({0, min(1, layout.pipeline - 1), layout.pipeline - 1})
+    say(f"rehearsing a step of {segment.name} on {len(stages)} of {layout.ranks:,} ranks")
+    # A process each, since torch's caches outlive a process group.
+    found = in_processes(partial(_as_stage, config, layout, segment, stages), len(stages))
     return max(found, key=lambda memory: memory.peak)
+
+
+def _as_stage(
+    config: Config, layout: Layout, segment: Segment, stages: list[int], n: int
+) -> Memory:
+    return rehearse(config, layout, segment, stages[n] * layout.ranks_a_stage)
 
 
 def _schedule(config: Config, layout: Layout, segments: Sequence[Segment]) -> str:

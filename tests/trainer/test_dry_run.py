@@ -45,3 +45,9 @@ def test_the_meter_finds_the_weights_and_what_recomputation_saves():
 def test_a_layout_that_is_too_small_is_said_not_to_fit():
     options = ["--set=model.layers=1", "--set=runtime.micro_batch_tokens=1e6", "--nproc=1"]
     assert "does not fit 80 GB" in invoke("pretrain", "--config=1b", *options, "--dry-run").stdout
+
+
+def test_a_pipeline_is_rehearsed_at_both_ends_and_in_the_middle():
+    layout = ["--set=parallel={pipeline: 3, tensor: 2}", "--nproc=12"]
+    result = invoke("pretrain", *layout, "--dry-run")
+    assert "on 3 of 12 ranks" in result.stderr and "which fits 80 GB" in result.stdout

@@ -23,11 +23,11 @@ def train_here(runs: Runs, nproc: int, jobs: int | None, score: Callable[[Run], 
     jobs = 1 if nproc > 1 else min(len(runs), jobs or _fitting([config for config, _ in runs]))
     if jobs > 1:
         say(f"training {jobs} runs at a time; each writes to plans/NAME.log")
-        return in_processes(partial(_train_share, runs, jobs, score), jobs)
+        in_processes(partial(_train_share, runs, jobs, score), jobs)
+        return
     for number, (config, run) in enumerate(runs, start=1):
         say(f"run {number} of {len(runs)}: {run.path.name}")
         pretrain(config, run, nproc)
-    return None
 
 
 def _fitting(configs: Sequence[Config]) -> int:

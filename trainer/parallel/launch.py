@@ -44,11 +44,11 @@ def stop_signals() -> Iterator[list[int]]:
 def launch(work: Callable[[str], Result], ranks: int) -> Result:
     """Calls `work(rendezvous)` as `ranks` ranks, and ends as rank 0 does."""
     with tempfile.TemporaryDirectory() as folder:
-        return in_processes(partial(_as_rank, work, f"file://{folder}/rendezvous", ranks), ranks)
+        return in_processes(partial(_as_rank, work, f"file://{folder}/rendezvous", ranks), ranks)[0]
 
 
-def in_processes(work: Callable[[int], Result], count: int) -> Result:
-    """Calls `work(number)` in `count` new processes. Raises an error of any, or ends as 0 does."""
+def in_processes(work: Callable[[int], Result], count: int) -> list[Result]:
+    """Calls `work(number)` in `count` new processes. Raises an error of any of them."""
     # They fork from a fresh server process, which imports torch once for all of them.
     context = mp.get_context("forkserver")
     context.set_forkserver_preload(["trainer.pretrain", "torch._dynamo"])
@@ -75,7 +75,7 @@ def in_processes(work: Callable[[int], Result], count: int) -> Result:
             raise outcome
     if len(outcomes) < count:
         raise RunStopped("interrupted; run the same command to resume", 128 + signal.SIGINT)
-    return outcomes[0]
+    return outcomes
 
 
 def _as_rank(work: Callable[[str], Result], rendezvous: str, ranks: int, rank: int) -> Result:
