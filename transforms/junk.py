@@ -5,12 +5,17 @@ from pathlib import Path
 
 from pydantic import Field
 
-from classifiers.panel.model import Head
+from classifiers.panel.model import Head, raised, shipped
 from transforms.document import Document
 from transforms.fields import ByLanguage, Share, for_language
+from transforms.repetition import is_mostly_sentences
 from transforms.stage import Filter, Measure
 
 MAX_SCORE = 0.5
+ENGLISH_DOUBT = 1.0
+"""In log odds. The English examples of machine-made text include people's advertisements."""
+USUAL_QUALITY, DOUBT_A_POINT = 1.1, 4.0
+"""Machine-made text seldom scores higher, and a fair translation of a good text may stay."""
 SAMPLE_CHARS = 2000
 MIN_GARBLED = 5
 """So many broken characters, and no share of them, is a slip."""
@@ -30,11 +35,22 @@ def garbled_share(text: str) -> float:
         written = sample.encode(encoding, "ignore")
         valid = written.decode(errors="ignore")
         size = len(valid.encode().translate(None, _ASCII))
+        count = len(valid) - len(valid.encode("ascii", "ignore"))
+        if encoding == "gbk" and size < 2.5 * count:
+            continue  # its bytes for Greek and Cyrillic pass for UTF-8, but never for Chinese
         # Sound text has valid runs by chance, but they are a small part of it.
         if size > 0.7 * max(foreign, len(written.translate(None, _ASCII))):
-            misread = max(misread, len(valid) - len(valid.encode("ascii", "ignore")))
+            misread = max(misread, count)
     broken = misread + sample.count("\ufffd")
     return broken / len(sample) if broken > MIN_GARBLED else 0.0
+
+
+def _kinds(document: Document) -> dict[str, float]:
+    opinion = shipped().opinion(document.text)
+    doubt = DOUBT_A_POINT * max(opinion["quality"]["score"] - USUAL_QUALITY, 0)
+    if document.language == "en" and is_mostly_sentences(document.body):
+        doubt += ENGLISH_DOUBT
+    return opinion["junk"] | {"machine_made": raised(opinion["junk"]["machine_made"], -doubt)}
 
 
 class Junk(Filter):
@@ -52,7 +68,7 @@ class Junk(Filter):
         return _MODEL.files
 
     def measure(self, document: Document) -> Iterator[Measure]:
-        [kinds] = _MODEL.outputs([document.text]) if document.language in _MODEL.languages else [{}]
+        kinds = _kinds(document) if document.language in _MODEL.languages else {}
         garbled = Measure("garbled", garbled_share(document.body.prose), maximum=self.max_garbled)
         if document.junk_score is None:  # a row of a corpus keeps its own
             document.junk_score = 1.0 if garbled.removal() else max(kinds.values(), default=None)

@@ -21,6 +21,7 @@ QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 16
 SENTENCE_WORDS, SENTENCE_SHARE = 10, 0.4
 PARAGRAPH_SENTENCES = 3
 """A line with so many is a paragraph, whatever it ends in."""
+_CITATION = "[]0123456789 "
 _INNER_END = re.compile(r"[.!?؟۔।] |[。！？]")
 
 
@@ -158,7 +159,8 @@ def is_mostly_sentences(body: Text) -> bool:
     sentences = {
         line
         for line in body.prose_lines
-        if line.endswith(SENTENCE_ENDS) or len(_INNER_END.findall(line)) >= PARAGRAPH_SENTENCES
+        if line.rstrip(_CITATION).endswith(SENTENCE_ENDS)
+        or len(_INNER_END.findall(line)) >= PARAGRAPH_SENTENCES
     }
     return sum(map(len, sentences)) >= SENTENCE_SHARE * len(body.string)
 

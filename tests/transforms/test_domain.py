@@ -49,7 +49,11 @@ def test_topics_and_formats(make_document):
     removals = Topic(remove="Food_and_drink").check_batch(documents)
     assert [d.topic for d in documents] == ["arts_and_entertainment", *["food_and_drink"] * 2, None]
     assert [r and r.reason for r in removals] == [None, "unwanted_topic", "unwanted_topic", None]
-    assert Topic(remove_formats="tutorial").check_batch(documents)[1].reason == "unwanted_format"
+    faq = make_document(
+        "Frequently asked questions\nCan I change my order?\nYes, until we have packed it.\n"
+        "How do I return an item?\nWrite to us, and we will send you a label."
+    )
+    assert Topic(remove_formats="faq").check_batch([faq])[0].reason == "unwanted_format"
     with pytest.raises(UserError, match="no topic 'arts'; choose from adult, arts_and"):
         Topic(remove="arts").model_files()
     with pytest.raises(UserError, match=r"remove_formats: no format 'shop'"):

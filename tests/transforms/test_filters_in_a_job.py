@@ -70,7 +70,7 @@ def test_the_manifest_gets_no_credentials():
 def test_what_the_default_recipe_removes(shared_data):
     figures = removed_figures(shared_data)
     shares = {group: fmean(map(bool, found["all"])) for group, found in figures.items()}
-    assert min(shares["machine-made"], shares["adult pages"]) >= 0.75
+    assert min(shares["machine-made"], shares["adult pages"]) >= 0.72
     assert shares["informative"] <= 0.08
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from classifiers.building.examples import translations
 from transforms.junk import Junk, garbled_share
 
 LOGIN = (
@@ -64,6 +65,12 @@ def test_each_kind_has_its_reason(make_document):
 def test_garbled_text_goes_in_any_language(make_document, language, written, read):
     document = make_document(GOOD[language].encode(written).decode(read, "replace"), language="zu")
     assert (reason(document), document.junk_score) == ("garbled", 1)
+
+
+def test_no_script_passes_for_garbled(shared_data):
+    texts = {name: " ".join(each[:20]) for name, each in translations(shared_data).items()}
+    shares = {name: max(garbled_share(t), garbled_share(t.upper())) for name, t in texts.items()}
+    assert {name: share for name, share in shares.items() if share} == {}
 
 
 def test_code_may_show_broken_characters(make_document):

@@ -81,6 +81,7 @@ def test_a_guide_may_repeat_its_wording_and_a_listing_may_not(make_document):
         f"{prose(n, 9)} on the menu, click Tools and then {prose(n + 50, 9)}" for n in range(12)
     ]
     assert reason(make_document(".\n".join(lines))) is None
+    assert reason(make_document(".[2][15]\n".join(lines))) is None
     assert reason(make_document("\n".join(lines))) is not None
 
 
