@@ -2,20 +2,22 @@ import pytest
 
 from benchmarks import language as benchmark
 from classifiers import fasttext_model
-from classifiers.examples import read_examples
+from classifiers.building.language import split
+from classifiers.files import SHIPPED
 from classifiers.language_id import identify
 
+MODEL = SHIPPED / "language.ftz"
 ENGLISH = "The committee will publish its report on the state of the roads early next week. "
 GERMAN = "Diese Seite verwendet Cookies, um Ihnen das bestmögliche Erlebnis zu bieten. "
 
 
 @pytest.fixture
 def model():
-    return fasttext_model.load(benchmark.SHIPPED)
+    return fasttext_model.load(MODEL)
 
 
 def test_the_shipped_model_is_small_and_wide(model):
-    assert benchmark.SHIPPED.stat().st_size <= 10**7
+    assert MODEL.stat().st_size <= 10**7
     assert len(model.labels) >= 176
 
 
@@ -35,8 +37,7 @@ def test_identify(model, text, code):
     assert 0 <= score <= 1
 
 
-def test_accuracy_on_held_out_texts(shared_data, tmp_path):
-    benchmark.split(shared_data, tmp_path)
-    for name, floor in (("english_pages", 0.99), ("test", 0.96)):
-        examples = read_examples([tmp_path / f"{name}.jsonl"], "language")
-        assert benchmark.scores(benchmark.SHIPPED, examples)["accuracy"] >= floor
+def test_accuracy_on_held_out_texts(shared_data):
+    sets = split(shared_data, [])
+    for examples, floor in ((sets.english_pages, 0.99), (sets.test, 0.96)):
+        assert benchmark.scores(MODEL, examples)["accuracy"] >= floor

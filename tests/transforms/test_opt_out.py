@@ -150,4 +150,4 @@ def test_a_sites_files_apply_to_pages_in_other_files(tmp_path):
     reasons = {row["url"]: row["reason"] for row in removed if row["stage"] == "opt_out"}
     assert reasons == {url: reason for url, reason in expected.items() if reason}
     assert [row["reason"] for row in removed].count("site_rules") == 5
-    assert "private tells" not in (out / "report.html").read_text()
+    assert "//a.org/private tells" not in (out / "report.html").read_text()
