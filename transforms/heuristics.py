@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,12 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from transforms.document import Document, Text
 from transforms.fields import ByLanguage, FileNames, Share, for_language
 from transforms.lists.stop_words import stop_word_files, stop_words
-from transforms.repetition import is_mostly_sentences
 from transforms.stage import Filter, Measure
+from transforms.text.sentences import ELLIPSES, has_paragraphs, is_mostly_sentences
 from transforms.text.words import DIGIT, LETTER, SENTENCE_ENDS, Words
 
 BULLETS = ("•", "‣", "◦", "▪", "●", "·", "- ", "* ", "– ")
-ELLIPSES = ("...", "…")
+_OF_LISTS = {"too_few_letter_words", "too_many_bullets", "too_many_ellipses"}
 MIN_PROSE_WORDS = 30
 """A page of code or math with less prose than this has none to judge."""
 MIN_WORDS, MIN_SENTENCE_WORDS = 50, 25
@@ -74,6 +75,10 @@ class Heuristics(Filter):
     max_lines_per_word: ByLanguage[Share] = Field(
         {"default": 1}, description="Line breaks per word; FineWeb's is 0.3."
     )
+    spare_paragraphs: bool = Field(
+        True,
+        description="Whether a page with paragraphs may have any figures, bullets and teasers.",
+    )
     code_and_math_min_words: int = Field(20, ge=0, description="`min_words` for code and math.")
     code_max_long_lines: Share = Field(
         0.5, description="Share of characters in lines of code over 1,000 long, as minified code."
@@ -100,8 +105,12 @@ class Heuristics(Filter):
         elif document.domain == "math":
             yield from self._of_math(body)
         elif count and not (body.spans and count < MIN_PROSE_WORDS):
-            yield from self._of_words(body, count, language)
-            yield from self._of_lines(body, language)
+            for rule in chain(
+                self._of_words(body, count, language), self._of_lines(body, language)
+            ):
+                is_of_list = self.spare_paragraphs and rule.reason in _OF_LISTS
+                if not (is_of_list and rule.removal() and has_paragraphs(body)):
+                    yield rule
 
     def _limit(self, name: str, language: str) -> float:
         built_in = for_language(_DEFAULTS[name], language, 0.0)

@@ -8,14 +8,16 @@ from pydantic import Field
 from classifiers.panel.model import Head, raised, shipped
 from transforms.document import Document
 from transforms.fields import ByLanguage, Share, for_language
-from transforms.repetition import is_mostly_sentences
 from transforms.stage import Filter, Measure
+from transforms.text.sentences import has_paragraphs, is_mostly_sentences
 
 MAX_SCORE = 0.5
 ENGLISH_DOUBT = 1.0
 """In log odds. The English examples of machine-made text include people's advertisements."""
 USUAL_QUALITY, DOUBT_A_POINT = 1.1, 4.0
 """Machine-made text seldom scores higher, and a fair translation of a good text may stay."""
+PARAGRAPH_DOUBT = 0.7
+"""A guide or a product's page has the layout of a listing, but content of its own."""
 SAMPLE_CHARS = 2000
 MIN_GARBLED = 5
 """So many broken characters, and no share of them, is a slip."""
@@ -50,7 +52,10 @@ def _kinds(document: Document) -> dict[str, float]:
     doubt = DOUBT_A_POINT * max(opinion["quality"]["score"] - USUAL_QUALITY, 0)
     if document.language == "en" and is_mostly_sentences(document.body):
         doubt += ENGLISH_DOUBT
-    return opinion["junk"] | {"machine_made": raised(opinion["junk"]["machine_made"], -doubt)}
+    kinds = opinion["junk"] | {"machine_made": raised(opinion["junk"]["machine_made"], -doubt)}
+    if has_paragraphs(document.body):
+        kinds["no_content"] = raised(kinds["no_content"], -PARAGRAPH_DOUBT)
+    return kinds
 
 
 class Junk(Filter):

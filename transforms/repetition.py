@@ -1,6 +1,5 @@
 """Repetition within a document: Llama 3's rule for lines, then Gopher's for the whole."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from math import inf
@@ -13,16 +12,15 @@ from transforms.document import Document, Text
 from transforms.stage import Filter, Measure, Removal
 from transforms.text.hashing import Hashes, mix, ngram_hashes
 from transforms.text.ngrams import Repeats
-from transforms.text.words import DIGIT, SENTENCE_ENDS
+from transforms.text.sentences import has_paragraphs, is_mostly_sentences
+from transforms.text.words import DIGIT
 
 MIN_WORDS = 50
 """Shares say little about less prose than this."""
 QUOTE_NGRAM, QUOTE_COVERAGE, QUOTE_WORDS = 8, 0.9, 16
-SENTENCE_WORDS, SENTENCE_SHARE = 10, 0.4
-PARAGRAPH_SENTENCES = 3
-"""A line with so many is a paragraph, whatever it ends in."""
-_CITATION = "[]0123456789 "
-_INNER_END = re.compile(r"[.!?؟۔।] |[。！？]")
+SENTENCE_WORDS = 10
+MAX_QUOTE_FIGURES = 0.08
+"""A passage with more is a day of a plan or a row of a table, which recurs with reason."""
 
 
 class Repetition(Filter):
@@ -105,7 +103,8 @@ class Repetition(Filter):
     ) -> Iterator[Measure]:
         factor = 1 if document.domain == "general" else self.code_and_math_factor
         is_over = any(share > limit * factor for _, share, limit in shares)
-        if is_over and not self.as_published and is_mostly_sentences(document.body):
+        body, may_repeat = document.body, is_over and not self.as_published
+        if may_repeat and (is_mostly_sentences(body) or has_paragraphs(body)):
             factor = max(factor, self.sentences_factor)
         for reason, share, limit in shares:
             yield Measure(reason, share, -inf, _times(limit, factor))
@@ -143,7 +142,10 @@ def quoted_lines(body: Text) -> NDArray[np.intp]:
     runs = np.cumsum(~is_quoted)
     sizes = body.line_words[filled] * is_quoted
     has_sentence = np.bincount(runs, sizes >= SENTENCE_WORDS) > 0  # short lines are a form's fields
-    return filled[is_quoted & (has_sentence & (np.bincount(runs, sizes) >= QUOTE_WORDS))[runs]]
+    figures = np.bincount(lines, (words.kinds & DIGIT) != 0)[filled] * is_quoted
+    run_words = np.bincount(runs, sizes)
+    is_plan = np.bincount(runs, figures) > MAX_QUOTE_FIGURES * run_words
+    return filled[is_quoted & (has_sentence & ~is_plan & (run_words >= QUOTE_WORDS))[runs]]
 
 
 def _coverage(lines: NDArray[np.intp], starts: NDArray[np.intp], n: int) -> NDArray[np.float64]:
@@ -152,17 +154,6 @@ def _coverage(lines: NDArray[np.intp], starts: NDArray[np.intp], n: int) -> NDAr
     for offset in range(n):
         is_covered[starts + offset] = True
     return np.bincount(lines, is_covered) / np.maximum(np.bincount(lines), 1)
-
-
-def is_mostly_sentences(body: Text) -> bool:
-    """As a guide or a thread is, whose steps and headers repeat, and a listing is not."""
-    sentences = {
-        line
-        for line in body.prose_lines
-        if line.rstrip(_CITATION).endswith(SENTENCE_ENDS)
-        or len(_INNER_END.findall(line)) >= PARAGRAPH_SENTENCES
-    }
-    return sum(map(len, sentences)) >= SENTENCE_SHARE * len(body.string)
 
 
 @cache

@@ -30,6 +30,7 @@ repetition:
 heuristics:
   min_words: 50
   max_words: 100000
+  spare_paragraphs: false
   max_keyword_share: 1
   min_sentence_lines: 0.12
   max_short_lines: 0.67

@@ -103,3 +103,11 @@ def test_a_book_stays(make_document):
     book = make_document(" ".join(rng.choices(words, k=120_000)))
     assert Heuristics().check(book) is None
     assert Heuristics(max_words=100_000).check(book).reason == "too_many_words"
+
+
+def test_a_report_may_end_in_a_table_of_results(make_document):
+    said = "The riders of the home team won every heat but one, and the crowd stayed to the end."
+    report = "\n".join(f"{said} It was {day}, and the track had dried by noon." for day in "abcde")
+    table = "\n".join(f"{n} Novak 12 3 3 2" for n in range(25))
+    assert Heuristics().check(make_document(f"{report}\n{table}")) is None
+    assert Heuristics().check(make_document(f"{said}\n{table}")).reason == "too_few_letter_words"

@@ -85,6 +85,13 @@ def test_a_guide_may_repeat_its_wording_and_a_listing_may_not(make_document):
     assert reason(make_document("\n".join(lines))) is not None
 
 
+def test_a_plan_keeps_the_days_that_recur(make_document):
+    day = "Warm up for 10 minutes in zone 2, then run 5 times for 15 seconds, and walk home slowly."
+    text = "\n".join(f"{prose(week, 50)}.\n{day}" for week in range(4))
+    assert reason(document := make_document(text)) is None
+    assert document.text == text
+
+
 def test_forum_threads_stay(shared_data):
     with lzma.open(shared_data / "pages/web.jsonl.xz") as file:
         pages = [row["html"] for row in map(json.loads, file) if row["kind"] == "forum"]
