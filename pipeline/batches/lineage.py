@@ -69,7 +69,7 @@ class Lineage:
         """With the stages that have run, and all others off."""
         ran = {**self.source.stages_of("extract"), **self.applied}
         ours = {
-            name: ran.pop(name, None) or _off(getattr(self.source, name))
+            name: ran.pop(name) if name in ran else _off(getattr(self.source, name))
             for name in Recipe.stage_names()
         }
         return Recipe(read=self.source.read, output=output or Output(), custom=ran, **ours)
