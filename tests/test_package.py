@@ -22,7 +22,8 @@ def test_the_wheel_from_the_source_archive_extracts_a_page(tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     assert "none-any" not in wheel.name
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
-    assert len(list(site.rglob("*.so"))) == len(list((ROOT / "transforms").rglob("*.pyx")))
+    sources = [f for name in ("classifiers", "transforms") for f in (ROOT / name).rglob("*.pyx")]
+    assert len(list(site.rglob("*.so"))) == len(sources)
     program = (
         "from transforms import extract; from pipeline.engine.code import whole_code;"
         "print(extract.__file__, extract.Extract().content('<p>Text').text, whole_code())"

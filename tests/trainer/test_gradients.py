@@ -102,7 +102,6 @@ def differences(ranks, rendezvous):
     return wrong[:20]
 
 
-@pytest.mark.timeout(3600 if BACKEND else 600)
 @pytest.mark.parametrize("ranks", CASES)
 def test_every_layout_takes_the_step_of_one_process(ranks):
     assert launch(partial(differences, ranks), ranks) == []
