@@ -132,6 +132,7 @@ class Flink(Backend):
             *("/bin/sh", "-c", _TETHER, "sh", self._java, f"-Djava.io.tmpdir={folder}"),
             # Java only passes small messages on, and most of it runs once.
             *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx4g"),
+            "-Xss128m",  # Flink serializes the chain of steps by recursion
             *self._settings["job_server_jvm_properties"],
             *("-cp", f"{folder / 'pipeline.jar'}{os.pathsep}{self._jar}", flink_jar.MAIN_CLASS),
         ]
