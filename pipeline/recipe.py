@@ -48,6 +48,12 @@ class Output(Settings):
     annotate: bool = Field(
         False, description="Whether a page that a stage judges badly is flagged, and stays."
     )
+    partitions: int | None = Field(
+        None,
+        ge=1,
+        le=2**20,
+        description="Partitions of dedup, which change no row. By default, enough for its memory.",
+    )
 
     def columns(self) -> dict[str, object]:
         return dict.fromkeys(ANNOTATIONS, str) if self.annotate else {}

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import Field
 
+from transforms.corpus import totals
 from transforms.corpus.exchange import (
     VERDICTS,
     CorpusStage,
@@ -88,7 +89,7 @@ class LineDedup(CorpusStage):
         }
 
     def steps(self, input_bytes: int) -> list[Step]:
-        counting = [count_languages, self.count_lines, self.find_frequent]
+        counting = [count_languages, totals.answer, self.count_lines, self.find_frequent]
         if self.cut == "all":
             return [*counting, self.mark_all]
         return [*counting, self.bid_for_lines, choose_homes, self.mark_lines]
@@ -107,9 +108,11 @@ class LineDedup(CorpusStage):
         return None
 
     def count_lines(self, partition: Partition) -> None:
-        sizes = partition.received("languages").group_by("language")
-        sizes = sizes.aggregate([("documents", "sum")])
-        keys, rows = self._line_keys(partition.documents("lines", "language", "digest"), sizes)
+        documents = partition.documents("lines", "language", "digest")
+        languages = np.unique(column(documents, "language"))
+        counts = totals.Totals(partition)[languages][:, 0]
+        sizes = pa.table({"language": languages, "documents": counts})
+        keys, rows = self._line_keys(documents, sizes)
         if self.cut == "furniture":
             keys = keys[_is_first(keys, rows)]
         keys, counts = np.unique(keys, return_counts=True)
@@ -121,9 +124,9 @@ class LineDedup(CorpusStage):
     def find_frequent(self, partition: Partition) -> None:
         lines = partition.received("lines")
         _, groups = np.unique(column(lines, "key"), return_inverse=True)
-        totals = np.bincount(groups, weights=column(lines, "count"))[groups]
-        is_frequent = totals > self.max_count
-        frequent = pa.table({"key": lines["key"], "count": totals.astype(np.int64)})
+        counts = np.bincount(groups, weights=column(lines, "count"))[groups]
+        is_frequent = counts > self.max_count
+        frequent = pa.table({"key": lines["key"], "count": counts.astype(np.int64)})
         senders = column(lines, "sender")[is_frequent]
         partition.send("frequent", where(frequent, is_frequent), senders)
 
@@ -205,18 +208,16 @@ class LineDedup(CorpusStage):
     def _line_keys(self, documents: pa.Table, sizes: pa.Table) -> tuple[Hashes, NDArray[np.intp]]:
         """Each line's hash, salted with its document's language and bucket, and its row."""
         languages = pc.index_in(documents["language"], sizes["language"].combine_chunks())
-        totals = sizes["documents_sum"].take(languages).to_numpy()
-        buckets = (-(-totals // self.bucket_documents)).astype(np.uint64)
+        counts = sizes["documents"].take(languages).to_numpy()
+        buckets = (-(-counts // self.bucket_documents)).astype(np.uint64)
         salts = mix(column(documents, "language") + column(documents, "digest") % buckets)
         lines, rows = flattened(documents, "lines")
         return lines ^ salts[rows], rows
 
 
 def count_languages(partition: Partition) -> None:
-    languages, counts = np.unique(
-        column(partition.documents("language"), "language"), return_counts=True
-    )
-    partition.broadcast("languages", pa.table({"language": languages, "documents": counts}))
+    languages = column(partition.documents("language"), "language")
+    totals.offer(partition, languages, np.ones((len(languages), 1), np.int64))
 
 
 def choose_homes(partition: Partition) -> None:

@@ -181,8 +181,8 @@ class TokenKl(CorpusStage, Filter):
     def count_tokens(self, partition: Partition) -> None:
         documents = partition.documents(*_KEYS)
         is_echo = np.isin(column(documents, "ref"), column(partition.received("echoes"), "ref"))
-        sizes = partition.received("sizes").group_by("group").aggregate([("tokens", "sum")])
-        large = column(sizes, "group")[column(sizes, "tokens_sum") >= self.min_language_tokens]
+        groups = np.unique(column(documents, "token_group"))
+        large = groups[totals.Totals(partition)[groups][:, 0] >= self.min_language_tokens]
         partition.keep("large", pa.table({"group": large}))
         keys, counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
         for group, rows in _groups(documents, large):
@@ -249,9 +249,8 @@ def _block_keys(group: int) -> Hashes:
 def send_likeness(partition: Partition) -> None:
     """This stage runs before dedup, and a flood of near-copies must not become the norm."""
     documents = partition.documents("likeness", "digest", *_KEYS)
-    groups, rows = np.unique(column(documents, "token_group"), return_inverse=True)
-    sizes = np.bincount(rows, pc.list_value_length(documents["tokens"]).to_numpy(), len(groups))
-    partition.broadcast("sizes", pa.table({"group": groups, "tokens": sizes.astype(np.int64)}))
+    sizes = pc.list_value_length(documents["tokens"]).to_numpy()
+    totals.offer(partition, column(documents, "token_group"), sizes[:, None])
     hashes, rows = flattened(documents, "likeness")
     keys = mix(hashes + (np.arange(len(rows), dtype=np.uint64) % LIKENESS << 32))
     table = documents.select(["digest", "ref"]).take(rows).append_column("key", pa.array(keys))
@@ -259,6 +258,7 @@ def send_likeness(partition: Partition) -> None:
 
 
 def find_echoes(partition: Partition) -> None:
+    totals.answer(partition)
     table = partition.received("likeness").sort_by(
         [(n, "ascending") for n in ("key", "digest", "ref")]
     )

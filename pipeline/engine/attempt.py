@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from crawlmill import storage
 from crawlmill.errors import JobFailed
 from crawlmill.storage import names
-from pipeline.engine import overflow, staging
+from pipeline.engine import staging
 from pipeline.engine.code import whole_code
 from pipeline.engine.job import Job, Message
 from pipeline.engine.journal import Journal
@@ -44,10 +43,6 @@ class Attempt:
             names.secrets(),
         )
 
-    @property
-    def _overflow(self) -> str:
-        return f"{self.journal.out}/work/overflow"
-
     def plan(self, name: str, plan: Callable[[], Iterable[Message]], _: Unit) -> list[Message]:
         self._enter()
         messages = list(plan())
@@ -63,16 +58,10 @@ class Attempt:
             return []
         if index == 0 and count > 1:
             self.journal.record_step(name, number, count)
-        messages = list(step(index, overflow.restored(inbox)))
+        messages = list(step(index, inbox))
         if number == count:
             self.journal.record_done(name, index)
-            return messages
-        return overflow.stored(messages, self._overflow) if self.is_distributed else messages
-
-    def end(self, _: Unit) -> list[Message]:
-        self._enter()
-        storage.remove(self._overflow)
-        return []
+        return messages
 
     def record_failure(self, name: str, unit: Unit, error: Exception) -> None:
         with suppress(OSError):  # such as the full disk that failed the unit

@@ -44,7 +44,7 @@ class RunPhases(beam.PTransform):
     def expand(self, done: beam.PCollection) -> beam.PCollection:
         for name, passes in self._phases.items():
             done |= name.title() >> _RunPhase(passes, self._run)
-        return done | "End" >> _Step(_PlanFn(None, self._run.end, None))
+        return done
 
 
 class Curate(RunPhases):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,6 +16,11 @@ from pipeline.takedown.record import TAKEDOWN, Record, Takedown
 from transforms.stage import Filter, Phase, RowFilter, Stage
 
 PHASES: tuple[Phase, ...] = ("extract", "judge", "dedup", "write")
+
+SMALL_BYTES = 2**28
+"""Under this, a runner would spend longer on the steps of dedup than one worker does on all."""
+RELAY_BYTES, RELAY_PARTITIONS = 2**34, 10
+"""From either of these on, the shuffle has two levels."""
 
 Message = tuple[int, Any]
 """A unit's number, and something that it needs."""
@@ -69,6 +74,8 @@ class Job:
     takedown: Takedown | None = None
     sample: tuple[FileSlice, ...] | None = None
     """For a dry run, all that it reads."""
+    earlier_bytes: int = 0
+    """Of the keys of the corpora in `against`."""
 
     @classmethod
     def create(
@@ -100,9 +107,23 @@ class Job:
         columns = [(name, str(kind)) for name, kind in recipe.columns().items()]
         keys: dict[Phase, str] = {"extract": key("extract", recipe.read.model_dump(mode="json"))}
         keys["judge"] = key("judge", keys["extract"], inputs.files, columns, against, listed)
-        keys["dedup"] = key("dedup", keys["judge"])
+        keys["dedup"] = key("dedup", keys["judge"], recipe.output.partitions)
         keys["write"] = key("write", keys["dedup"], recipe.as_json())
-        return cls(out, recipe, used, inputs.size, keys, against=against, takedown=takedown)
+        job = cls(out, recipe, used, inputs.size, keys, against=against, takedown=takedown)
+        manifests = storage.read_all_json(manifest_path(corpus.folder) for corpus in against)
+        return replace(job, earlier_bytes=sum(e["bytes"] for m in manifests for e in m["keys"]))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one worker does all that is not done for each part or shard."""
+        size = self.input_bytes + self.earlier_bytes
+        return size < SMALL_BYTES and self.recipe.output.partitions is None
+
+    @property
+    def has_relays(self) -> bool:
+        if forced := self.recipe.output.partitions:
+            return forced >= RELAY_PARTITIONS
+        return self.input_bytes + self.earlier_bytes >= RELAY_BYTES
 
     @property
     def fingerprint(self) -> str:

@@ -16,15 +16,15 @@ from pipeline.output.report.sample import Sample
 from pipeline.phases.extract import units
 from transforms.corpus.exchange import Refs
 
-PARTITION_BYTES = 2**30
+PARTITION_BYTES = 2**29
 """The memory that a step of dedup may take, besides the worker's own."""
 DOCUMENT_BYTES, LINE_BYTES = 2500, 100
 """What the greediest steps take, as measured on web pages: MinHash's, and those of line dedup."""
 
 
-def partition_count(documents: int, memory: int) -> int:
-    """A shuffle costs the square of this, so it grows slowly until memory asks for more."""
-    return max(ceil(sqrt(documents / 1000)), ceil(memory / PARTITION_BYTES), 1)
+def partition_count(documents: int, memory: int, is_small: bool) -> int:
+    """More than memory asks for only where several workers can share them."""
+    return max(1 if is_small else ceil(sqrt(documents / 1000)), ceil(memory / PARTITION_BYTES), 1)
 
 
 @dataclass(frozen=True)
@@ -82,16 +82,17 @@ def _earlier_keys(job: Job) -> Iterator[dict[str, Any]]:
 
 
 def corpus_of(job: Job) -> Corpus:
-    return _load(job.folder("extract"), index_path(job))
+    return _load(job.folder("extract"), index_path(job), job.recipe.output.partitions, job.is_small)
 
 
 @lru_cache(maxsize=1)
-def _load(extract_folder: str, path: str) -> Corpus:
+def _load(extract_folder: str, path: str, forced: int | None, is_small: bool) -> Corpus:
     index = storage.read_json(path)
     part_refs = np.cumsum([0, *(part["rows"] for part in index["parts"])])
     needs = [part["rows"] * DOCUMENT_BYTES + part["lines"] * LINE_BYTES for part in index["parts"]]
     others = sum(e["rows"] for e in index["earlier"]) + sum(p["rules"] for p in index["parts"])
-    partitions = partition_count(int(part_refs[-1]) + others, sum(needs) + others * DOCUMENT_BYTES)
+    memory = sum(needs) + others * DOCUMENT_BYTES
+    partitions = forced or partition_count(int(part_refs[-1]) + others, memory, is_small)
     edges = np.arange(partitions) * (sum(needs) / partitions)
     firsts = np.searchsorted(np.cumsum([0, *needs[:-1]]), edges)
     partition_parts = np.append(firsts, len(index["parts"]))

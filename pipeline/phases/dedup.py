@@ -1,7 +1,7 @@
 """Phase three: the stages that compare documents, run on keys. It ends in verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,8 +16,9 @@ from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.tables import parquet_file, read_table, write_table
 from pipeline.phases import judge
 from pipeline.phases.corpus import corpus_of
-from transforms.corpus import winners
-from transforms.corpus.exchange import VERDICTS, Chunk, Keys, Partition, Step, column, where
+from transforms.corpus import shuffle, winners
+from transforms.corpus.exchange import VERDICTS, Keys, Partition, Step, column, where
+from transforms.corpus.shuffle import Chunk
 from transforms.opt_out import RULES
 
 WINNERS = "final-winners"
@@ -28,7 +29,7 @@ class Spilled(NamedTuple):
     """A chunk whose data waits in a file of the job's scratch folder."""
 
     channel: str
-    path: Path
+    path: str
     offset: int
     size: int
 
@@ -44,7 +45,11 @@ def steps_by_pass(job: Job) -> dict[str, list[Step]]:
 def passes(job: Job) -> list[Pass]:
     result = []
     for name, steps in steps_by_pass(job).items():
-        tasks = [partial(exchange, job, name, number, step) for number, step in enumerate(steps)]
+        tasks: list[partial[list[Message]]] = []
+        for step in steps:
+            tasks.append(partial(exchange, job, name, len(tasks), step))
+            if job.has_relays:
+                tasks.append(partial(relay, job, name, len(tasks)))
         tasks.append(partial(store_verdicts, job, name))
         result.append(Pass(name, partial(plan, job, name), tasks))
     return result
@@ -68,6 +73,8 @@ def plan(job: Job, name: str) -> list[Message]:
     """All partitions take part, or none: each needs what the others send."""
     if set(storage.walk(f"{job.folder('dedup')}/{name}")).issuperset(markers(job, name)):
         return []
+    for path in Path(job.scratch).iterdir() if job.scratch else ():
+        path.unlink()
     return [(partition, {}) for partition in range(len(corpus_of(job).partition_refs))]
 
 
@@ -77,18 +84,44 @@ def exchange(
     partition, counters = _receive(job, name, index, messages)
     with counters.timing(name):
         chunks = partition.run(step)
+    return _posted(job, name, number, index, chunks, counters)
+
+
+def relay(job: Job, name: str, number: int, index: int, messages: list[Any]) -> list[Message]:
+    """The grid's last row may be short. Its other relays count for the last partition."""
+    count, counters = len(corpus_of(job).partition_refs), _counters(messages)
+    with counters.timing(name):
+        chunks = list(shuffle.relayed(index, count, _chunks(index, messages)))
+    *sent, (_, counts) = _posted(job, name, number, index, chunks, counters)
+    return [*sent, (min(index, count - 1), counts)]
+
+
+def _posted(
+    job: Job, name: str, number: int, index: int, chunks: list[Chunk], counters: Counters
+) -> list[Message]:
+    """Lists of chunks, and last the partition's own counters so far."""
     counters.add("shuffled_bytes", name, amount=sum(len(chunk.data) for chunk in chunks))
-    outgoing: dict[int, list[Chunk | Spilled]] = defaultdict(list)
-    if job.scratch:
-        Path(job.scratch, f"{name}-{number - 2}-{index}").unlink(missing_ok=True)
-        path = Path(job.scratch, f"{name}-{number}-{index}")
-        with path.open("wb") as file:
-            for to, channel, data in chunks:
-                outgoing[to].append(Spilled(channel, path, file.tell(), file.write(data)))
-    else:
-        for chunk in chunks:
-            outgoing[chunk.to].append(chunk)
+    if not job.scratch or (job.is_small and len(corpus_of(job).partition_refs) == 1):
+        return [*_parcels(chunks), (index, counters.counts)]
+    outgoing: dict[int, list[Spilled]] = defaultdict(list)
+    Path(job.scratch, f"{number - 2}-{index}").unlink(missing_ok=True)
+    with (path := Path(job.scratch, f"{number}-{index}")).open("wb") as file:
+        for to, channel, data in chunks:
+            outgoing[to].append(Spilled(channel, str(path), file.tell(), file.write(data)))
     return [*outgoing.items(), (index, counters.counts)]
+
+
+def _parcels(chunks: Iterable[Chunk]) -> list[Message]:
+    """Small chunks for one partition travel together."""
+    parcels: list[Message] = []
+    latest: dict[int, list[Chunk]] = {}
+    for chunk in chunks:
+        parcel = latest.get(chunk.to, [])
+        if not parcel or sum(len(own.data) for own in (*parcel, chunk)) > shuffle.CHUNK_BYTES:
+            parcel = latest[chunk.to] = []
+            parcels.append((chunk.to, parcel))
+        parcel.append(chunk)
+    return parcels
 
 
 def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list[Message]:
@@ -99,24 +132,26 @@ def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list
     return []
 
 
+def _chunks(index: int, messages: list[Any]) -> Iterator[Chunk]:
+    for item in (item for message in messages if isinstance(message, list) for item in message):
+        if isinstance(item, Spilled):
+            yield Chunk(index, item.channel, storage.read_range(item.path, item.offset, item.size))
+        else:
+            yield item
+
+
+def _counters(messages: list[Any]) -> Counters:
+    return Counters(message for message in messages if isinstance(message, dict))
+
+
 def _receive(job: Job, name: str, index: int, messages: list[Any]) -> tuple[Partition, Counters]:
-    """A message is a list of chunks, or the partition's own counters so far."""
-
-    def chunk(item: Chunk | Spilled) -> Chunk:
-        if isinstance(item, Chunk):
-            return item
-        with item.path.open("rb") as file:
-            file.seek(item.offset)
-            return Chunk(index, item.channel, file.read(item.size))
-
-    inbox = (chunk(item) for message in messages if isinstance(message, list) for item in message)
     keys = Keys(
         partial(_losers, job, index) if name == WINNERS else partial(_left, job, name, index),
         partial(_own_keys, job, index, "judged-out"),
         *(partial(_earlier_keys, job, index, k) for k in ("held", "rejected") if job.against),
     )._replace(rules=partial(_rules, job, index))
-    partition = Partition(index, corpus_of(job).partition_refs, keys, inbox)
-    return partition, Counters(message for message in messages if isinstance(message, dict))
+    refs, inbox = corpus_of(job).partition_refs, _chunks(index, messages)
+    return Partition(index, refs, keys, inbox, job.has_relays), _counters(messages)
 
 
 def _left(job: Job, name: str, index: int, columns: list[str]) -> pa.Table:

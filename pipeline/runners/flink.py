@@ -121,6 +121,7 @@ class Flink(Backend):
             "flink_master": self._cluster.url.partition("://")[2] if self._cluster else "[local]",
             # Each step then ends before the next starts, and needs no more than one free slot.
             "execution_mode_for_batch": "BATCH",
+            "use_data_stream_for_batch": True,
         }
         if not self._cluster:
             values["flink_conf_dir"] = str(folder)

@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from transforms.corpus import shuffle
 from transforms.corpus.exchange import VERDICTS, Keys, Partition, common_keys
 from transforms.document import Document, Text
 from transforms.plain_text import plain_content
@@ -17,19 +18,30 @@ def make_document(text, id="a", language="en", language_score=1.0, **fields):
 
 
 def run_steps(steps, keys, partitions):
-    """Runs exchange steps in memory, and returns the partitions as a next step finds them."""
+    """Runs exchange steps in memory, and returns the partitions as a next step finds them.
+
+    More than four partitions use relays.
+    """
     keys = keys.append_column("ref", pa.array(np.arange(len(keys))))
     edges = np.arange(partitions + 1) * len(keys) // partitions
 
     def load(index, columns):
         return keys.select(columns).slice(edges[index], edges[index + 1] - edges[index])
 
-    def deliver(chunks):
+    def sorted_out(chunks):
         inboxes = defaultdict(list)
         for chunk in reversed(chunks):  # no step may count on the order of arrival
             inboxes[chunk.to].append(chunk)
+        return inboxes
+
+    def deliver(chunks):
+        inboxes, relays = sorted_out(chunks), partitions > 4
+        if relays:
+            inboxes = sorted_out(
+                [c for at, own in inboxes.items() for c in shuffle.relayed(at, partitions, own)]
+            )
         return [
-            Partition(i, edges[:-1], Keys(partial(load, i), keys[:0].select), inboxes[i])
+            Partition(i, edges[:-1], Keys(partial(load, i), keys[:0].select), inboxes[i], relays)
             for i in range(partitions)
         ]
 

@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from transforms.corpus import shuffle
+from transforms.corpus.shuffle import Chunk
 from transforms.document import Document
 from transforms.stage import Removal, Stage
 from transforms.text.hashing import Hashes, hash_text
@@ -40,22 +42,20 @@ class Keys(NamedTuple):
     """Its share of the input's robots.txt and tdmrep.json files."""
 
 
-class Chunk(NamedTuple):
-    to: int
-    channel: str
-    data: bytes
-
-
 class Partition:
-    def __init__(self, index: int, first_refs: Refs, keys: Keys, inbox: Iterable[Chunk]) -> None:
+    def __init__(
+        self, index: int, first_refs: Refs, keys: Keys, inbox: Iterable[Chunk], relays: bool = False
+    ) -> None:
+        """With `relays`, its chunks must pass through `shuffle.relayed` before the next step."""
         self.index = index
         self.count = len(first_refs)
         self.keys = keys
         self._first_refs = first_refs
+        self._relays = relays
         self._outbox: list[Chunk] = []
         self._inbox: dict[str, list[pa.Table]] = defaultdict(list)
         for chunk in inbox:
-            self._inbox[chunk.channel].append(pa.ipc.open_stream(chunk.data).read_all())
+            self._inbox[chunk.channel].append(shuffle.unpacked(chunk))
 
     def run(self, step: "Step") -> list[Chunk]:
         """What the step sent, and what it left for a later one."""
@@ -89,23 +89,26 @@ class Partition:
     def send(self, channel: str, table: pa.Table, to: NDArray[np.integer] | int) -> None:
         """Sends each row to its partition.
 
-        It always sends to itself, if only an empty table, so that it runs the next step and
-        knows the columns of each channel there.
+        It always sends to itself, if only an empty table, so that it knows the columns of each
+        channel in the next step.
         """
         targets = np.broadcast_to(to, len(table))
-        order = np.argsort(targets, kind="stable")
-        bounds = np.searchsorted(targets[order], np.arange(self.count + 1))
-        for partition in {self.index, *np.flatnonzero(np.diff(bounds)).tolist()}:
-            sink = pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, table.schema) as writer:
-                writer.write_table(table.take(order[bounds[partition] : bounds[partition + 1]]))
-            self._outbox.append(Chunk(partition, channel, sink.getvalue().to_pybytes()))
+        if self._relays or self.index not in targets:
+            self._outbox.append(shuffle.empty(self.index, channel, table.schema))
+        if self._relays:
+            self._outbox += shuffle.to_relays(channel, table, targets, self.index, self.count)
+        else:
+            self._outbox += shuffle.direct(channel, table, targets)
 
     def keep(self, channel: str, table: pa.Table) -> None:
         """Holds a table for a later step of this partition."""
-        self.send(channel, table, self.index)
+        if len(table):
+            self._outbox += shuffle.direct(channel, table, np.full(len(table), self.index))
+        else:
+            self._outbox.append(shuffle.empty(self.index, channel, table.schema))
 
     def broadcast(self, channel: str, table: pa.Table) -> None:
+        """Its cost is the square of the partitions. `totals` adds up counts without that."""
         rows = np.tile(np.arange(len(table)), self.count)
         self.send(channel, table.take(rows), np.repeat(np.arange(self.count), len(table)))
 

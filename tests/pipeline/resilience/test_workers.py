@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlmill.errors import JobFailed, UserError
-from pipeline.engine import overflow
 from pipeline.engine.workers import UnitFailed, shared_pool, workers_of
 from pipeline.runners import Runner
 
@@ -46,18 +45,6 @@ def test_a_failure_is_found_again_in_a_log(message):
         f"Caused by: Error\n{UnitFailed.by(JobFailed(message))} [while running 'Work']\n\tat Flink"
     )
     assert UnitFailed.find(log) == message
-
-
-def test_large_messages_leave_the_shuffle_and_come_back_checked(tmp_path):
-    small, large = [(0, {"a": 1})], [(0, [bytes(200_000)]), (1, b"x" * 200_000), (1, {"a": 1})]
-    assert overflow.stored(small, str(tmp_path)) == small
-    units, addresses = zip(*overflow.stored(large, str(tmp_path)), strict=True)
-    assert all(isinstance(address, overflow.Address) for address in addresses)
-    assert list(zip(units, overflow.restored(addresses), strict=True)) == large
-    [file] = tmp_path.iterdir()
-    file.write_bytes(file.read_bytes().replace(b"xx", b"yy"))
-    with pytest.raises(OSError, match="changed"):
-        overflow.restored(addresses)
 
 
 @pytest.mark.parametrize(
