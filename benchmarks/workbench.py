@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import crawls
 from benchmarks.generated import Writer, write_documents
+from benchmarks.many_lines import write_lines
 from benchmarks.measure import Cost, measure
 
 MANUALS = ["python3.11-doc", "python-scipy-doc", "postgresql-doc-15", "debian-handbook"]
@@ -82,6 +83,10 @@ class Workbench:
             f"{kind}-{count}",
             lambda path: write_documents(path, getattr(self._writer, kind)(count)),
         )
+
+    def many_lines(self, count: int, lines: int) -> Path:
+        name = f"lines-{lines}-{count}"
+        return self._made(name, lambda path: write_lines(self.data, path, count, lines))
 
     @cached_property
     def _writer(self) -> Writer:

@@ -5,6 +5,7 @@ import gc
 import json
 import os
 import sys
+from contextlib import nullcontext
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -80,17 +81,20 @@ def curate(
     """Curate a crawl into Parquet shards. Options after `--` go to Beam."""
     from pipeline.cli.funnel import forecast, funnel
     from pipeline.curate import curate, dry_run
+    from pipeline.engine.workers import available_cores, forked_ahead
     from pipeline.recipe_files import load_recipe
     from pipeline.runners import Runner
 
-    settings = [*(settings or ()), *["output.annotate=true"] * annotate]
-    chosen = load_recipe(recipe, settings, None if only is None else only.split(","))
     where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
-    if is_dry:
-        print(forecast(dry_run(inputs, out, chosen, where, first), bool(against or reuse)))
-        return
-    manifest = curate(inputs, out, chosen, where, against=against or (), reuse=reuse, first=first)
-    print(funnel(manifest, out))
+    is_local = runner == "direct" and not is_dry
+    with forked_ahead(workers or available_cores()) if is_local else nullcontext():
+        settings = [*(settings or ()), *["output.annotate=true"] * annotate]
+        chosen = load_recipe(recipe, settings, None if only is None else only.split(","))
+        if is_dry:
+            print(forecast(dry_run(inputs, out, chosen, where, first), bool(against or reuse)))
+            return
+        made = curate(inputs, out, chosen, where, against=against or (), reuse=reuse, first=first)
+    print(funnel(made, out))
 
 
 @app.command()

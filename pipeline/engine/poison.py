@@ -15,7 +15,7 @@ from functools import cache
 from typing import TypeVar
 
 from crawlmill.errors import JobFailed
-from pipeline.engine.process import Died, Process
+from pipeline.engine.process import Child, Died
 from pipeline.inputs.record import Html, Pdf
 from transforms.stage import Removal, contained
 
@@ -28,7 +28,7 @@ HARMLESS = Html("<p>A page that every parser can read.</p>")
 
 class _Quarantine:
     def __init__(self) -> None:
-        self._process: Process | None = None
+        self._process: Child | None = None
 
     def parse(self, parser: Callable[..., Result], page: Page, harmless: Page) -> Result | Removal:
         for _ in range(2):
@@ -45,7 +45,7 @@ class _Quarantine:
         return removal
 
     def _try(self, parser: Callable[..., Result], page: Page) -> Result | Removal:
-        self._process = self._process or Process()
+        self._process = self._process or Child()
         try:
             return self._process.call(_limited, parser, page)
         except (Died, MemoryError):

@@ -1,7 +1,6 @@
 """A Python process that runs functions for this one, and never outlives it."""
 
 import gc
-import importlib
 import os
 import pickle
 import signal
@@ -9,9 +8,10 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 Result = TypeVar("Result")
 
@@ -31,50 +31,66 @@ def collect_seldom() -> None:
 
 
 class Process:
-    """`multiprocessing` would import the parent's main module, which on a cluster means Beam."""
+    """The far end of a connection, where `serve` runs."""
 
-    def __init__(self, *preload: str) -> None:
-        self._connection, theirs = Pipe()
-        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *preload]
-        # Ctrl-C is the parent's to handle, and the child inherits this mask.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            self._child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=python_environment()
-            )
-        finally:
-            theirs.close()
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         task = pickle.dumps((function, arguments))
         try:
+            self._connection.send(sys.path)  # a recipe may have added its folder
             self._connection.send_bytes(task)
+            del task
             answer = self._connection.recv_bytes()
         except (EOFError, OSError):
-            status = self.stop()
-            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise Died(how) from None
+            raise Died(self.stop()) from None
         result, error = pickle.loads(answer)
         if error is not None:
             raise error
         return result
 
-    def stop(self) -> int:
+    def stop(self) -> str:
+        """Says how it ended."""
+        return "cause unknown"
+
+
+class Child(Process):
+    """`multiprocessing` would import the parent's main module, which on a cluster means Beam."""
+
+    def __init__(self) -> None:
+        ours, theirs = Pipe()
+        super().__init__(ours)
+        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+        with theirs, deaf_to_ctrl_c():
+            self._child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=python_environment()
+            )
+
+    def stop(self) -> str:
         self._child.kill()
         assert self._child.stdin is not None
         self._child.stdin.close()
-        return self._child.wait()
+        status = self._child.wait()
+        return str(signal.strsignal(-status)) if status < 0 else f"exit status {status}"
 
 
-def _serve(descriptor: str, *preload: str) -> None:
+@contextmanager
+def deaf_to_ctrl_c() -> Iterator[None]:
+    """It is the parent's to handle, and a child that starts meanwhile inherits this."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def serve(connection: Connection) -> NoReturn:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_seldom()
-    for module in preload:
-        importlib.import_module(module)
-    connection = Connection(int(descriptor))
     try:
         while True:
+            sys.path[:] = connection.recv()
             connection.send_bytes(_answer(connection.recv_bytes()))
     except (EOFError, OSError):
         os._exit(1)
@@ -104,4 +120,4 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    serve(Connection(int(sys.argv[1])))

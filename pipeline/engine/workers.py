@@ -15,13 +15,17 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from crawlmill import storage
 from crawlmill.errors import JobFailed, UserError
-from pipeline.engine.process import Died, Process
+from pipeline.engine.brood import IS_POSSIBLE, Brood
+from pipeline.engine.process import Child, Died, Process
 from pipeline.engine.progress import ProgressBars
 
 TRIES = 3
 MAX_THREADS = 1024
+PRELOAD = "pipeline.phases.preload:preload"
 
 
 class PoolKey(NamedTuple):
@@ -36,10 +40,24 @@ _NO_POOL = PoolKey()
 _building: ContextVar[PoolKey] = ContextVar("pool", default=_NO_POOL)
 _running: dict[PoolKey, "Workers"] = {}
 _hiring = threading.Lock()
+_forked: list[Brood] = []
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def forked_ahead(size: int) -> Iterator[None]:
+    """Workers for a job of this many. Only a process that has no connection open may do this."""
+    if IS_POSSIBLE and threading.active_count() == 1:
+        pa.array([0])  # imports pandas where that is installed, as Beam would once more
+        _forked.append(Brood(size, PRELOAD, from_here=True))
+    try:
+        yield
+    finally:
+        while _forked:
+            _forked.pop().abandon()
 
 
 def current_pool() -> PoolKey:
@@ -75,11 +93,14 @@ class Workers:
         self._is_stopped = False
         self._processes: set[Process] = set()
         self._idle: list[Process] = []
+        self._brood: Brood | None = None
 
     def start(self, count: int) -> None:
-        """Sees that so many processes exist, ahead of the units that would start them."""
-        with self._lock:
-            self._idle[:0] = [self._start() for _ in range(count - len(self._processes))]
+        """Starts a job's workers, ahead of the units that would start them one by one."""
+        if IS_POSSIBLE:
+            self._brood = _forked.pop() if _forked else Brood(count, PRELOAD)
+            self._idle += self._brood.processes
+            self._processes.update(self._idle)
 
     def submit(self, function: Callable[[Any], Iterable[Any]], element: Any) -> Future[list[Any]]:
         return self._threads.submit(self._run, function, element)
@@ -89,6 +110,8 @@ class Workers:
             self._is_stopped = True
             for process in self._processes:
                 process.stop()
+            if self._brood:
+                self._brood.stop()
         self._threads.shutdown(cancel_futures=True)
 
     def _run(self, function: Callable[[Any], Iterable[Any]], element: Any) -> list[Any]:
@@ -114,7 +137,7 @@ class Workers:
             return self._idle.pop() if self._idle and not fresh else self._start()
 
     def _start(self) -> Process:
-        self._processes.add(process := Process("pipeline.phases"))
+        self._processes.add(process := Child())
         return process
 
 

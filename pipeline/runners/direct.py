@@ -25,11 +25,10 @@ class Direct(Backend):
         with shared_pool(size) as pool:
             workers = workers_of(pool)
             workers.progress = watch.progress
-            # They start up while this process gets Beam ready, and leave it a core for that.
-            workers.start(min(size, available_cores() - 1))
+            if watch.run:
+                workers.start(size)  # they load their models while this process gets Beam ready
             # Named outright, since `DirectRunner` would first try to download Prism.
             pipeline = import_beam().Pipeline("FnApiRunner", self.options())
-            workers.start(size)
             build(pipeline)
             try:
                 with _muted("apache_beam"):  # it would log a unit's failure, with the traceback
