@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import pyarrow.parquet as pq
 import typer
 
+from benchmarks.explain import explain
 from benchmarks.generated import PLANTED_ONE_IN
 from benchmarks.measure import Cost, measure
 from benchmarks.workbench import BIN, Workbench
@@ -155,7 +156,7 @@ def copies(bench: Workbench) -> Iterator[str]:
 
 CASES: dict[str, Callable[[Workbench], Iterator[str]]] = {
     case.__name__: case
-    for case in (web, mixed, fast, dry_run, workers, refilter, dedup, scale, copies)
+    for case in (web, mixed, fast, dry_run, workers, refilter, dedup, scale, copies, explain)
 }
 
 

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 
 from crawlmill.errors import UserError
-from pipeline.output.lookup import Row, Tables, work_rows
+from pipeline.output.lookup import Found, Row, Tables
 from pipeline.output.manifest import Manifest, shown_stages
 from pipeline.output.tables import DATA, REMOVED
+from pipeline.output.work_rows import work_rows
 
 MAX_CAPTURES = 20
 MAX_LISTED = 20
 MAX_TEXT_CHARS = 20_000
 TAGS = ("language", "domain", "topic", "format")
 SCORES = ("quality_score", "junk_score", "license", "metadata")
+PLACE = (".file", ".row", ".part")
 
 
 def explain(out: str, manifest: Manifest, name: str, inputs: Sequence[str] = ()) -> Iterator[str]:
@@ -22,25 +24,27 @@ def explain(out: str, manifest: Manifest, name: str, inputs: Sequence[str] = ())
     """
     tables = Tables(out, manifest)
     name = name.strip().removeprefix("<").removesuffix(">")
-    if not (rows := tables.captures(name)):
+    shown, total = tables.captures(name, MAX_CAPTURES)
+    if not shown:
         raise UserError(f"no document in {out} has the URL or id {name}")
-    shown = rows[:MAX_CAPTURES]
     events = work_rows(out, manifest, shown, "line")
-    related = tables.matching("id", [row["duplicate_of"] for row in shown if "stage" in row])
-    related += tables.matching("duplicate_of", [row["id"] for row in shown])
+    winners = tables.matching("id", [w for row in shown if (w := row.get("duplicate_of"))], 1)
+    copies = tables.matching("duplicate_of", [row["id"] for row in shown], MAX_LISTED)
     for row in shown:
         own = [e for e in events or () if (e["id"], e["offset"]) == (row["id"], row["offset"])]
-        yield from _story(row, own, related, manifest)
+        yield from _story(row, own, winners, copies[row["id"]], manifest)
         if "stage" in row:
             yield from _text(out, manifest, row, inputs)
         yield ""
-    if len(rows) > len(shown):
-        yield f"... and {len(rows) - len(shown):,} more captures"
+    if total > len(shown):
+        yield f"... and {total - len(shown):,} more captures"
     if events is None:
         yield "The work folder is gone, and with it each rule's value and the lines that were cut."
 
 
-def _story(row: Row, events: list[Row], related: list[Row], manifest: Manifest) -> Iterator[str]:
+def _story(
+    row: Row, events: list[Row], winners: dict[str, Found], copies: Found, manifest: Manifest
+) -> Iterator[str]:
     yield row["url"] or row["id"]
     yield _labelled("id", row["id"])
     yield _labelled("source", f"{row['source']} at offset {row['offset']}")
@@ -51,18 +55,17 @@ def _story(row: Row, events: list[Row], related: list[Row], manifest: Manifest) 
         if is_last:
             break
     if winner := row.get("duplicate_of"):
-        found = next((other for other in related if other["id"] == winner), None)
-        original = _summary(found) if found else f"{winner}, of an earlier corpus"
+        found = winners[winner].rows
+        original = _summary(found[0]) if found else f"{winner}, of an earlier corpus"
         yield _labelled("duplicate of", original)
-    copies = [other for other in related if other.get("duplicate_of") == row["id"]]
-    yield from (_labelled("duplicated by", _summary(copy)) for copy in copies[:MAX_LISTED])
-    if len(copies) > MAX_LISTED:
-        yield _labelled("", f"... and {len(copies) - MAX_LISTED:,} more")
-    added = [name for name in row if name not in (*DATA.names, *REMOVED.names, "file", "row")]
+    yield from (_labelled("duplicated by", _summary(copy)) for copy in copies.rows)
+    if copies.total > MAX_LISTED:
+        yield _labelled("", f"... and {copies.total - MAX_LISTED:,} more")
+    added = [name for name in row if name not in (*DATA.names, *REMOVED.names, *PLACE)]
     for name in (name for name in (*TAGS, *SCORES, *added) if row.get(name) is not None):
         value = row[name]
         yield _labelled(name, f"{value:.4g}" if isinstance(value, float) else str(value))
-    yield _labelled("removed" if "stage" in row else "kept", f"row {row['row']} of {row['file']}")
+    yield _labelled("removed" if "stage" in row else "kept", f"row {row['.row']} of {row['.file']}")
 
 
 def _text(out: str, manifest: Manifest, row: Row, inputs: Sequence[str]) -> Iterator[str]:
@@ -105,5 +108,7 @@ def _event(event: Row) -> str:
 
 
 def _summary(row: Row) -> str:
-    fate = f"removed by {row['stage']}" if "stage" in row else f"row {row['row']} of {row['file']}"
+    fate = (
+        f"removed by {row['stage']}" if "stage" in row else f"row {row['.row']} of {row['.file']}"
+    )
     return f"{row['url'] or ''} {row['id']}, {fate}".strip()

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 from crawlmill import storage
-from pipeline.engine.job import sha256
-from pipeline.output.manifest import TABLE_FOLDERS, Manifest, listed_files
+from pipeline.output.manifest import TABLE_FOLDERS, Manifest, listed_files, sha256
 from pipeline.output.tables import parquet_file
 
 

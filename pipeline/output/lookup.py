@@ -1,7 +1,10 @@
-"""Finding a few documents in a corpus and its work folder, reading as little as Parquet allows."""
+"""Finding a few documents in a corpus, reading as little as Parquet allows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import reduce
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,92 +12,138 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlmill import storage
+from pipeline.output import index
 from pipeline.output.manifest import Manifest
 from pipeline.output.tables import parquet_file
-from transforms.personal.redact import redact_name, untagged
+from transforms.personal.redact import redact_name
 from transforms.url_dedup import normalise_url
 
 Row = dict[str, Any]
-Chooser = Callable[[pa.Table], Any]
-"""From some columns of a row group to a mask of its rows."""
+Place = tuple[str, int, int | None]
+"""A file below the corpus's folder, a row of it, and its part if the index tells."""
+
+
+class Found(NamedTuple):
+    rows: list[Row]
+    """The first few. Each comes without its text, and with its `.file`, `.row` and `.part`."""
+    total: int
 
 
 class Tables:
-    """`data` and the ledger. A row comes without its text, and with its `file` and `row`."""
+    """`data` and the ledger. Without an index that fits them, they are scanned."""
 
     def __init__(self, out: str, manifest: Manifest) -> None:
-        self._files = [f"{out}/{e['path']}" for e in (*manifest["shards"], *manifest["ledger"])]
+        self._out = out
+        self._files = [entry["path"] for entry in (*manifest["shards"], *manifest["ledger"])]
+        self._index = [f"{out}/{entry['path']}" for entry in manifest.get("index", ())]
 
-    def captures(self, name: str) -> list[Row]:
+    def captures(self, name: str, limit: int) -> Found:
         """By id, or by any spelling of a URL."""
-        wanted = {normalise_url(url) for url in (name, redact_name(name))} - {None}
+        normal = {url for url in map(normalise_url, (name, redact_name(name))) if url}
         # Only the longest plain label of the host is sure to be spelled the same in all of them.
-        hosts = (label for url in wanted for label in str(url).split("/")[2].split("."))
+        hosts = (label for url in normal for label in url.split("/")[2].split("."))
         label = max((x for x in hosts if x.isalnum()), key=len, default="")
 
-        def choose(table: pa.Table) -> Any:
-            urls, spellings = table["url"], [name]
-            if wanted:
-                near = urls.filter(pc.match_substring(pc.ascii_lower(urls), label)).unique()
-                spellings += (u for u in near.to_pylist() if normalise_url(untagged(u)) in wanted)
-            return pc.or_(_among(table["id"], [name]), _among(urls, spellings))
+        def near(table: pa.Table) -> Any:
+            masks = [among(table[column], [name]) for column in ("id", "url")]
+            masks += [pc.match_substring(pc.ascii_lower(table["url"]), label)] * bool(normal)
+            return reduce(pc.or_kleene, masks).fill_null(False)
 
-        return [row for file in self._files for row in _rows(file, ["id", "url"], choose)]
+        keys = [*index.keys_of("id", [name]), *index.keys_of("url", {name, *normal})]
+        return self._find([keys], limit, ["id", "url"], near)[0]
 
-    def matching(self, column: str, values: Sequence[str | None]) -> list[Row]:
-        if not (given := [value for value in values if value]):
+    def matching(self, column: str, values: Sequence[str], limit: int) -> dict[str, Found]:
+        """For each value, the rows that have it in `id` or in `duplicate_of`."""
+        queries = [[key] for key in index.keys_of(column, values)]
+        found = self._find(queries, limit, [column], lambda table: among(table[column], values))
+        return dict(zip(values, found, strict=True))
+
+    def _find(
+        self,
+        queries: list[list[int]],
+        limit: int,
+        columns: list[str],
+        near: Callable[[pa.Table], Any],
+    ) -> list[Found]:
+        """`near` serves a scan: from `columns` to a mask of all rows that may have a key."""
+        keys = [*chain(*queries)]
+        if not keys:
             return []
-        files = (_rows(f, [column], lambda t: _among(t[column], given)) for f in self._files)
-        return [row for rows in files for row in rows]
+        if self._index:
+            try:
+                each = storage.concurrently(lambda f: [*index.look_up(f, keys)], self._index)
+                return self._fetch([*chain(*each)], queries, limit)
+            except (OSError, pa.ArrowInvalid, _Stale):
+                self._index = []
+        scans = (self._scan(file, columns, near) for file in self._files)
+        return self._fetch([index.with_keys(t, keys) for t in chain(*scans)], queries, limit)
+
+    def _scan(
+        self, file: str, columns: list[str], near: Callable[[pa.Table], Any]
+    ) -> Iterator[pa.Table]:
+        with parquet_file(f"{self._out}/{file}") as parquet:
+            first, has_all = 0, set(columns) <= set(parquet.schema_arrow.names)
+            for number in range(parquet.num_row_groups if has_all else 0):
+                table = parquet.read_row_group(number, columns)
+                if len(table) and len(rows := np.flatnonzero(near(table))):
+                    yield index.entries(table.take(rows), file, first + rows, None)
+                first += len(table)
+
+    def _fetch(self, hits: list[pa.Table], queries: list[list[int]], limit: int) -> list[Found]:
+        table = pa.concat_tables([index.ENTRIES.empty_table(), *hits])
+        chosen = [self._first(index.with_keys(table, keys), limit) for keys in queries]
+        wanted = defaultdict(set)
+        for file, row, _ in chain(*(places for places, _ in chosen)):
+            wanted[file].add(row)
+        paths = [(f"{self._out}/{file}", sorted(rows)) for file, rows in wanted.items()]
+        rows = dict(zip(wanted, storage.concurrently(lambda p: _at(*p), paths), strict=True))
+        found = []
+        for keys, (places, total) in zip(queries, chosen, strict=True):
+            own = [rows[file][row] | {".part": part} for file, row, part in places]
+            if not all(_has_any(row, keys) for row in own):
+                raise _Stale
+            found.append(Found(own, total))
+        return found
+
+    def _first(self, hits: pa.Table, limit: int) -> tuple[list[Place], int]:
+        """In the order of the manifest, and then the number of all."""
+        files = pc.index_in(hits["file"].cast(pa.string()), pa.array(self._files, pa.string()))
+        if files.null_count:
+            raise _Stale
+        numbers = files.to_numpy().astype(np.int64) << 40 | hits["row"].to_numpy()
+        _, firsts = np.unique(numbers, return_index=True)  # a row's id may be its URL
+        rows = hits.take(firsts[:limit]).to_pylist()
+        return [(row["file"], row["row"], row["part"]) for row in rows], len(firsts)
 
 
-def work_rows(out: str, manifest: Manifest, rows: Sequence[Row], column: str) -> list[Row] | None:
-    """These documents' rows in the traces, for `line`, or in the extracted parts, for `text`.
-
-    None if the work folder is gone.
-    """
-    homes = (
-        f if "://" in f or f[0] == "/" else f"{out}/{f}"
-        for f in filter(None, manifest["work"].values())
-    )
-    if not (files := [f for home in homes for f in storage.walk(home) if f.endswith(".parquet")]):
-        return None
-    if column == "line":
-        files = [file for file in files if file.endswith("-trace.parquet")]
-    else:
-        files = [file for file in files if "/work/extract-" in file and file[-9].isdigit()]
-    places = {(row["id"], row["offset"]) for row in rows}
-    ids, offsets = map(list, zip(*places, strict=True))
-    found = (
-        row
-        for file in files
-        for row in _rows(file, ["id"], lambda t: _among(t["id"], ids), offsets, column)
-    )
-    return [row for row in found if (row["id"], row["offset"]) in places]
+class _Stale(Exception):
+    """The index is of other tables, as in the middle of a takedown."""
 
 
-def _among(column: pa.ChunkedArray, values: list[str]) -> Any:
-    return pc.is_in(column, pa.array(values, column.type))
+def _has_any(row: Row, keys: list[int]) -> bool:
+    own = pa.table({name: pa.array([row.get(name)], pa.string()) for name in index.COLUMNS})
+    return bool(len(index.with_keys(index.entries(own, "", [0], None), keys)))
 
 
-def _rows(
-    file: str, columns: list[str], choose: Chooser, offsets: Sequence[int] = (), also: str = ""
-) -> Iterator[Row]:
-    """It reads a row group's other columns only where there is a match."""
+def _at(file: str, numbers: list[int]) -> dict[int, Row]:
+    rows, first = {}, 0
     with parquet_file(file) as parquet:
-        names = [n for n in parquet.schema_arrow.names if n == also or n not in ("text", "spans")]
-        first = 0
-        for number in range(parquet.num_row_groups if set(columns) <= set(names) else 0):
-            group = parquet.metadata.row_group(number)
-            if group.num_rows and (not offsets or _may_hold(parquet, group, offsets)):
-                rows = np.flatnonzero(choose(parquet.read_row_group(number, columns)))
-                if len(rows):
-                    table = parquet.read_row_group(number, names).take(rows)
-                    for row, values in zip(rows.tolist(), table.to_pylist(), strict=True):
-                        yield values | {"file": file, "row": first + row}
-            first += group.num_rows
+        if numbers[-1] >= parquet.metadata.num_rows:
+            raise _Stale
+        for group in range(parquet.num_row_groups):
+            end = first + parquet.metadata.row_group(group).num_rows
+            if own := [number for number in numbers if first <= number < end]:
+                table = parquet.read_row_group(group, short_columns(parquet), use_threads=False)
+                for number in own:
+                    [row] = table.slice(number - first, 1).to_pylist()
+                    rows[number] = row | {".file": file, ".row": number}
+            first = end
+    return rows
 
 
-def _may_hold(parquet: pq.ParquetFile, group: pq.RowGroupMetaData, offsets: Sequence[int]) -> bool:
-    own = group.column(parquet.schema.names.index("offset")).statistics
-    return own is None or any(own.min <= offset <= own.max for offset in offsets)
+def short_columns(parquet: pq.ParquetFile, also: str = "") -> list[str]:
+    return [n for n in parquet.schema_arrow.names if n == also or n not in ("text", "spans")]
+
+
+def among(column: pa.ChunkedArray, values: Sequence[object]) -> Any:
+    return pc.is_in(column, pa.array(values, column.type))

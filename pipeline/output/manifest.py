@@ -1,63 +1,26 @@
 """The record of a finished job. docs/output.md describes its fields."""
 
-import os
+import hashlib
 from pathlib import Path
 from typing import Any
 
-from crawlmill import __version__, storage
+from crawlmill import storage
 from crawlmill.errors import UserError
 from crawlmill.storage.names import public_name
-from pipeline.engine.job import PHASES, Job, manifest_path, sha256
-from pipeline.output.tables import FORMAT_VERSION
-from pipeline.takedown.record import TAKEDOWN, Record
 
 Manifest = dict[str, Any]
 
-TABLE_FOLDERS = ("data", "removed", "keys")
+FORMAT_VERSION = 1
+TABLE_FOLDERS = ("data", "removed", "keys", "index")
 
 
-def build_manifest(job: Job, counters: dict[str, Any], entries: list[dict[str, Any]]) -> Manifest:
-    shards, ledger, keys = (
-        [entry for entry in entries if entry["path"].startswith(folder)] for folder in TABLE_FOLDERS
-    )
-    kept, removed = (sum(entry["rows"] for entry in group) for group in (shards, ledger))
-    if kept + removed != (read := counters.get("read", 0)):
-        raise RuntimeError(f"{read} documents were read, but {kept} kept and {removed} removed")
-    stages = ["read", *job.recipe.stages(), *[TAKEDOWN] * bool(job.takedown)]
-    return {
-        "format_version": FORMAT_VERSION,
-        "crawlmill_version": __version__,
-        "fingerprint": job.fingerprint,
-        "recipe": shareable(job.recipe.as_json()),
-        "models": job.models,
-        **job.inputs().public(),
-        "against": [shareable(corpus._asdict()) for corpus in job.against],
-        "takedowns": Record.of(job.out).as_json(),
-        "counts": {
-            "read": read,
-            "kept": kept,
-            "removed": removed,
-            "stages": {name: ranked(counters.get("removed", {}).get(name, {})) for name in stages},
-            "flagged": {name: ranked(own) for name, own in counters.get("flagged", {}).items()},
-            "languages": ranked(counters.get("languages", {})),
-            "unreadable_dates": ranked(counters.get("unreadable_dates", {})),
-        },
-        "cost": {
-            "cpu_seconds": {k: round(v, 3) for k, v in counters.get("cpu_seconds", {}).items()},
-            "shuffled_bytes": counters.get("shuffled_bytes", {}),
-        },
-        "shards": shards,
-        "ledger": ledger,
-        "keys": keys,
-        "work": {phase: _relative(job.folder(phase), job.out) for phase in PHASES},
-    }
+def manifest_path(out: str) -> str:
+    return f"{out}/manifest.json"
 
 
-def _relative(path: str, out: str) -> str:
-    """A local folder that the job reused is named by the way there, such as `../corpus/work`."""
-    if storage.is_local(path) and storage.is_local(out):
-        return os.path.relpath(path, out)
-    return "" if storage.is_local(path) else path.removeprefix(f"{out}/")
+def sha256(path: str) -> str:
+    with storage.open_read(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def shareable(value: Any) -> Any:
@@ -95,7 +58,7 @@ def ranked(counts: dict[str, int]) -> dict[str, int]:
 
 
 def listed_files(manifest: Manifest) -> list[dict[str, Any]]:
-    return [*manifest["shards"], *manifest["ledger"], *manifest["keys"]]
+    return [*manifest["shards"], *manifest["ledger"], *manifest["keys"], *manifest.get("index", ())]
 
 
 def require_manifest(out: str) -> Manifest:

@@ -7,8 +7,9 @@ from pipeline.engine.job import job_path
 from pipeline.inputs.files import FileSlice, Inputs, find_inputs, records_of
 from pipeline.inputs.formats import can_slice
 from pipeline.inputs.record import InputFile, Slice
-from pipeline.output.lookup import Row, work_rows
+from pipeline.output.lookup import Row
 from pipeline.output.manifest import Manifest
+from pipeline.output.work_rows import work_rows
 from pipeline.phases.reading import document_of
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import TAKEDOWN, Record

@@ -15,7 +15,6 @@ from transforms.plain_text import clean
 from transforms.stage import Removal
 from transforms.text.content import Content, Span
 
-FORMAT_VERSION = 1
 MAX_DETAIL_CHARS = 300
 SHARD_LEVEL = 3
 """Zstandard's, for the files that are kept."""

@@ -75,33 +75,35 @@ def plan(job: Job) -> Iterator[Message]:
 def write_shard(job: Job, _: int, messages: list[tuple[Shard, list[str]]]) -> list[Message]:
     """It also counts exactly the sites that the sample found to be the largest."""
     [(shard, sites)] = messages
-    path, counters, rows = staged(job, shard.path), Counters(), 0
+    path, counters, rows = staged(job, shard.path), Counters(), Counter[int]()
     is_data = shard.path.startswith("data/")
     with counters.timing("write"):
-        tables = _row_groups(job, shard)
+        tables = _row_groups(job, shard, rows)
         first = next(tables, REMOVED.empty_table())
         with parquet_writer(path, first.schema, SHARD_LEVEL) as writer:
             for table in chain([first], tables):
                 writer.write_table(table)
-                rows += len(table)
                 if is_data:
                     counts = site_counts(table["url"])
                     counters.merge(
                         {site: counts[site] for site in sites if site in counts}, "sites"
                     )
     language = {"language": shard.path.split("/")[1]} if is_data else {}
-    entry = file_entry(staged(job), shard.path, rows) | language
-    storage.write_json(f"{path}.json", {"entry": entry, "counters": counters.counts})
+    entry = file_entry(staged(job), shard.path, rows.total()) | language
+    marker = {"entry": entry, "parts": list(rows.items()), "counters": counters.counts}
+    storage.write_json(f"{path}.json", marker)
     return []
 
 
-def _row_groups(job: Job, shard: Shard) -> Iterator[pa.Table]:
+def _row_groups(job: Job, shard: Shard, rows: Counter[int]) -> Iterator[pa.Table]:
+    """It counts each part's rows in `rows`."""
     held: list[pa.Table] = []
     size = 0
     for (part, file), sources in groupby(shard.sources, key=lambda source: source[:2]):
         with parquet_file(f"{write.stem(job, part)}-{file}.parquet") as parquet:
             for source in sources:
                 held.append(parquet.read_row_group(source.row_group, use_threads=False))
+                rows[part] += len(held[-1])
                 if (size := size + held[-1].nbytes) >= write.ROW_GROUP_BYTES:
                     yield pa.concat_tables(held).combine_chunks()
                     held, size = [], 0

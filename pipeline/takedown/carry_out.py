@@ -12,12 +12,27 @@ import numpy as np
 import pyarrow as pa
 
 from crawlmill import storage
-from pipeline.engine.job import manifest_path
 from pipeline.output.card import card
-from pipeline.output.manifest import Manifest, file_entry, ranked, require_manifest
+from pipeline.output.index import moved, write_index
+from pipeline.output.manifest import (
+    Manifest,
+    file_entry,
+    listed_files,
+    manifest_path,
+    ranked,
+    require_manifest,
+    sha256,
+)
 from pipeline.output.report.render import Result, summary_path, write_report
 from pipeline.output.report.sample import site_counts
-from pipeline.output.tables import REMOVED, SHARD_LEVEL, parquet_file, parquet_writer, write_table
+from pipeline.output.tables import (
+    REMOVED,
+    SHARD_LEVEL,
+    parquet_file,
+    parquet_writer,
+    read_table,
+    write_table,
+)
 from pipeline.takedown.record import TAKEDOWN, Record, record_path
 from pipeline.takedown.request import Found, Match
 from pipeline.takedown.scrub import remove_stale_tokens, scrub_sample, scrub_work
@@ -58,7 +73,8 @@ def finish(out: str) -> Manifest:
     storage.remove_drafts(out)
     files = [path for path in storage.walk(staging) if path != manifest_path(staging)]
     storage.move_all((path, out + path.removeprefix(staging)) for path in files)
-    for path in {s["path"] for s in before["shards"]} - {s["path"] for s in manifest["shards"]}:
+    old, new = ({entry["path"] for entry in listed_files(own)} for own in (before, manifest))
+    for path in old - new:
         storage.remove(f"{out}/{path}", empty_parent=True)
     remove_stale_tokens(out, manifest)
     storage.move(manifest_path(staging), manifest_path(out))
@@ -90,6 +106,7 @@ def _stage_tables(out: str, manifest: Manifest, matches: list[Match]) -> list[di
     ledger = [match.row | {"stage": TAKEDOWN, "reason": match.kind} for match in matches]
     write_table(f"{staging}/{path}", pa.Table.from_pylist(ledger, REMOVED))
     manifest["ledger"].append(file_entry(staging, path, len(ledger)))
+    _stage_index(out, manifest, numbers, path)
     counts = manifest["counts"]
     counts["kept"], counts["removed"] = counts["kept"] - len(rows), counts["removed"] + len(rows)
     reasons = Counter(counts["stages"].get(TAKEDOWN)) + Counter(match.kind for match in matches)
@@ -97,6 +114,18 @@ def _stage_tables(out: str, manifest: Manifest, matches: list[Match]) -> list[di
     languages = Counter(counts["languages"]) - Counter(row["language"] for row in rows)
     counts["languages"] = ranked(languages)
     return rows
+
+
+def _stage_index(out: str, manifest: Manifest, lost: dict[str, list[int]], ledger: str) -> None:
+    """An index that is damaged or has lost a file is dropped, and `explain` scans."""
+    staging, files = _staging(out, manifest), manifest.get("index", [])
+    paths = {f"{out}/{entry['path']}": entry["sha256"] for entry in files}
+    if not all(storage.is_file(path) and sha256(path) == own for path, own in paths.items()):
+        files.clear()
+    for entry in files:
+        if table := moved(read_table(f"{out}/{entry['path']}"), lost, ledger):
+            count = write_index(f"{staging}/{entry['path']}", [table])
+            entry |= file_entry(staging, entry["path"], count)
 
 
 def _copy_without(source: str, target: str, numbers: list[int]) -> list[dict[str, Any]]:
