@@ -16,7 +16,8 @@ from crawlmill.rows import ending, keys_of, read_rows, table_files, text_lines
 from transforms.document import Document
 from transforms.fields import FileNames, Names
 from transforms.stage import Filter, Removal
-from transforms.text.hashing import Hashes, ngram_hashes
+from transforms.text.hashing import Hashes
+from transforms.text.ngrams import ngram_hashes
 from transforms.text.words import DIGIT, Words, split_words
 
 _PROMPT_LABEL = re.compile(r"^(?:question|answer|goal|context|passage|problem|q|a) ?:", re.I | re.M)

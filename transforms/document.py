@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from classifiers.languages import UNDETERMINED
 from transforms.text.content import Content, Span
+from transforms.text.hashing import Hashes
+from transforms.text.splitting import split_lines
 from transforms.text.words import DIGIT, LATIN_END, Words, split_words
 from transforms.verdicts import Measure, Removal
 
@@ -23,26 +25,32 @@ class Text:
         self.string, self.spans = content
 
     @cached_property
+    def utf8(self) -> bytes:
+        return self.string.encode()
+
+    @property
     def size(self) -> int:
         """In bytes of UTF-8."""
-        return len(self.string) if self.string.isascii() else len(self.string.encode())
+        return len(self.string) if self.string.isascii() else len(self.utf8)
 
     @cached_property
     def lines(self) -> list[str]:
         return self.string.split("\n")
 
-    @cached_property
+    @property
     def line_starts(self) -> NDArray[np.intp]:
         """Where each line starts, and then where one more would."""
-        lengths = np.fromiter(map(len, self.lines), np.intp, len(self.lines))
-        starts = np.arange(len(lengths) + 1)
-        starts[1:] += lengths.cumsum()
-        return starts
+        return self._line_columns[0]
+
+    @property
+    def line_hashes(self) -> Hashes:
+        """Without white space at their ends. A blank line's is 0."""
+        return self._line_columns[1]
 
     @cached_property
     def is_prose_line(self) -> NDArray[np.bool_]:
         """For each line: it is not blank, and holds no code or math."""
-        filled = np.fromiter(map(bool, self._stripped_lines), bool, len(self.lines))
+        filled = self.line_hashes != 0
         if not self.spans:
             return filled
         return filled & ~self._meets_span(self.line_starts[:-1], self.line_starts[1:] - 1)
@@ -50,11 +58,11 @@ class Text:
     @cached_property
     def prose_lines(self) -> list[str]:
         """Without white space at their ends."""
-        return list(compress(self._stripped_lines, self.is_prose_line.tolist()))
+        return list(map(str.strip, compress(self.lines, self.is_prose_line.tolist())))
 
     @property
     def filled_lines(self) -> int:
-        return len(self.lines) - self._stripped_lines.count("")
+        return int(np.count_nonzero(self.line_hashes))
 
     @cached_property
     def words(self) -> Words:
@@ -74,6 +82,8 @@ class Text:
     @cached_property
     def prose(self) -> str:
         """The text outside code and math."""
+        if not self.spans:
+            return self.string
         edges = [0, *(edge for span in self.spans for edge in span[:2]), len(self.string)]
         return " ".join(self.string[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
@@ -88,10 +98,14 @@ class Text:
         return self.line_starts.searchsorted(words.starts, "right") - 1
 
     @cached_property
+    def line_firsts(self) -> NDArray[np.intp]:
+        """The number of each line's first word, and then the number of words."""
+        return self.words.starts.searchsorted(self.line_starts)
+
+    @cached_property
     def line_words(self) -> NDArray[np.float64]:
         """The number of words in each line, on the scale of `Words.count`."""
-        firsts = self.words.starts.searchsorted(self.line_starts)
-        return np.diff(firsts) / self.words.entries_per_word()
+        return (self.line_firsts[1:] - self.line_firsts[:-1]) / self.words.entries_per_word()
 
     def without_lines(self, numbers: Iterable[int]) -> "Text":
         """Drops prose lines, and the blank lines that would be left doubled or at either end."""
@@ -125,8 +139,8 @@ class Text:
         return np.array([[s.start for s in self.spans], [s.end for s in self.spans]], np.intp)
 
     @cached_property
-    def _stripped_lines(self) -> list[str]:
-        return list(map(str.strip, self.lines))
+    def _line_columns(self) -> tuple[NDArray[np.intp], Hashes]:
+        return split_lines(self.string)
 
 
 @dataclass

@@ -25,7 +25,7 @@ from transforms.corpus.exchange import (
 from transforms.document import Document
 from transforms.stage import Phase, Removal
 from transforms.text.furniture import CUE_FILES, Line, furniture
-from transforms.text.hashing import Hashes, hash_texts, mix
+from transforms.text.hashing import Hashes, mix
 
 PASSAGE_WORDS = 20
 """Frequent lines that have this many words together stay once in the corpus."""
@@ -79,12 +79,13 @@ class LineDedup(CorpusStage):
 
     def keys(self, documents: Sequence[Document]) -> dict[str, pa.Array]:
         bodies = [document.body for document in documents]
-        words = [np.minimum(b.line_words[b.is_prose_line].round(), 2**16 - 1) for b in bodies]
-        hashes = [hash_texts(body.prose_lines) for body in bodies]
+        words = np.concatenate([[], *(body.line_words[body.is_prose_line] for body in bodies)])
+        lines = list_array([body.line_hashes[body.is_prose_line] for body in bodies], np.uint64)
+        words = np.minimum(words.round(), 2**16 - 1).astype(np.uint16)
         marked = [bool(body.spans) for body in bodies]
         return {
-            "lines": pa.array(hashes, pa.large_list(pa.uint64())),
-            "words_by_line": list_array(words, np.uint16),
+            "lines": lines,
+            "words_by_line": pa.LargeListArray.from_arrays(lines.offsets, words),
             "has_spans": pa.array(marked, pa.bool_()),
         }
 

@@ -10,8 +10,8 @@ from pydantic import Field, PositiveInt
 
 from transforms.document import Document, Text
 from transforms.stage import Filter, Measure, Removal
-from transforms.text.hashing import Hashes, mix, ngram_hashes
-from transforms.text.ngrams import Repeats
+from transforms.text.hashing import Hashes, mix
+from transforms.text.ngrams import Repeats, ngram_hashes
 from transforms.text.sentences import has_paragraphs, is_mostly_sentences
 from transforms.text.words import DIGIT
 

@@ -26,7 +26,6 @@ from transforms.corpus.exchange import (
 from transforms.document import Document
 from transforms.personal.redact import HIDDEN_URL, untagged
 from transforms.stage import Removal
-from transforms.text.hashing import hash_texts
 
 # Only names that never select content: `ref`, `source` and `sid` often do.
 TRACKING = re.compile(
@@ -87,12 +86,13 @@ class UrlDedup(CorpusStage):
         # 128 bits, since 64 would collide a few dozen times among 30 billion URLs.
         urls = [normalise_url(_shared_url(document)) for document in documents]
         digests = (xxhash.xxh3_128_digest(url.encode()) if url else bytes(16) for url in urls)
+        texts = (document.body.utf8 for document in documents)
         halves = np.frombuffer(b"".join(digests), "<u8")
         return {
             "url_high": pa.array(halves[::2]),
             "url_low": pa.array(halves[1::2]),
             HIDDEN_URL: pa.array([int(d.notes.get(HIDDEN_URL, 0)) for d in documents], pa.int64()),
-            "text_hash": pa.array(hash_texts(document.text for document in documents), pa.uint64()),
+            "text_hash": pa.array(map(xxhash.xxh3_64_intdigest, texts), pa.uint64()),
         }
 
     def steps(self, input_bytes: int) -> list[Step]:

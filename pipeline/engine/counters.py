@@ -1,8 +1,7 @@
 """Counts that each unit of work stores, and that add up to the job's."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -27,8 +26,19 @@ class Counters:
             else:
                 self.add(*prefix, key, amount=value)
 
-    @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        start = time.thread_time()
-        yield
-        self.add("cpu_seconds", stage, amount=time.thread_time() - start)
+    def timing(self, stage: str) -> "_Timing":
+        return _Timing(self.counts.setdefault("cpu_seconds", {}), stage)
+
+
+class _Timing:
+    """A class, since it is entered several times for each record."""
+
+    def __init__(self, seconds: dict[str, float], stage: str) -> None:
+        self._seconds, self._stage = seconds, stage
+
+    def __enter__(self) -> None:
+        self._start = time.thread_time()
+
+    def __exit__(self, *_: object) -> None:
+        spent = time.thread_time() - self._start
+        self._seconds[self._stage] = self._seconds.get(self._stage, 0) + spent

@@ -20,7 +20,7 @@ from transforms.stage import Removal
 
 UNITS = 64
 """Units to aim for. The number of workers has no say, so every machine writes the same files."""
-UNIT_BYTES = (3 * 2**20, 2**28)
+UNIT_BYTES = (6 * 2**20, 2**28)
 UNIT_FILES = 2000
 MAX_ASKED = 256
 SAMPLED = 16

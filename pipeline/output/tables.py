@@ -171,7 +171,9 @@ def write_table(path: str, table: pa.Table, row_group_size: int | None = None) -
 @contextmanager
 def parquet_file(path: str) -> Iterator[pq.ParquetFile]:
     with storage.open_read(path) as file:
-        yield pq.ParquetFile(file, page_checksum_verification=True)
+        yield pq.ParquetFile(
+            file, pre_buffer=not storage.is_local(path), page_checksum_verification=True
+        )
 
 
 def read_table(path: str, columns: list[str] | None = None) -> pa.Table:

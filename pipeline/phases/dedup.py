@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -161,7 +161,7 @@ def _left(job: Job, name: str, index: int, columns: list[str]) -> pa.Table:
         verdicts = read_table(f"{stem(job, earlier, index)}.parquet", ["ref", "removed"])
         removed = column(verdicts.filter(verdicts["removed"]), "ref")
         is_left[column(keys, "ref").searchsorted(removed)] = False
-    return where(keys, is_left).combine_chunks()
+    return (keys if is_left.all() else where(keys, is_left)).combine_chunks()
 
 
 def _losers(job: Job, index: int, columns: list[str]) -> pa.Table:
@@ -176,9 +176,18 @@ def _losers(job: Job, index: int, columns: list[str]) -> pa.Table:
 
 
 def _own_keys(job: Job, index: int, kind: str, columns: list[str]) -> pa.Table:
-    parts = corpus_of(job).parts_of(index)
-    tables = [read_table(f"{judge.stem(job, part)}-{kind}.parquet", columns) for part in parts]
-    return pa.concat_tables(tables) if tables else _no_keys(job, kind, columns)
+    corpus = corpus_of(job)
+    paths = tuple(f"{judge.stem(job, part)}-{kind}.parquet" for part in corpus.parts_of(index))
+    if not paths:
+        return _no_keys(job, kind, columns)
+    if len(corpus.partition_refs) == 1:
+        return _held_in_memory(paths).select(columns)
+    return pa.concat_tables(read_table(path, columns) for path in paths)
+
+
+@lru_cache(maxsize=2)
+def _held_in_memory(paths: tuple[str, ...]) -> pa.Table:
+    return pa.concat_tables(map(read_table, paths)).combine_chunks()
 
 
 def _earlier_keys(job: Job, index: int, kind: str, columns: list[str]) -> pa.Table:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pipeline.engine.counters import Counters
@@ -29,7 +30,10 @@ class Recorder:
         self._sample = sample
         self._editors = list(editors)
         self._annotates = annotates
-        self._trace: list[tuple[Any, ...]] = []
+        self._traced: list[tuple[str, int, str, int]] = []
+        """A document, a stage, and how many of the next values are theirs."""
+        self._values: list[tuple[Any, ...]] = []
+        self._lines: list[str | None] = []
 
     def remove(self, document: Document, stage: str, removal: Removal, text: str = "") -> None:
         """`text` is what the report may show of the document."""
@@ -60,7 +64,8 @@ class Recorder:
                 self.remove(document, name, removal, text)
             else:
                 kept.append(document)
-            lost_bytes += before.size - (0 if removal else document.body.size)
+            if removal or document.body is not before:
+                lost_bytes += before.size - (0 if removal else document.body.size)
             if document.measures or document.cuts:
                 self._record(document, name)
         self.counters.add("lost_bytes", name, amount=lost_bytes)
@@ -76,8 +81,14 @@ class Recorder:
         return pa.Table.from_pylist(rows, REMOVED)
 
     def take_trace(self) -> pa.Table:
-        rows, self._trace = self._trace, []
-        return pa.table(list(zip(*rows, strict=True)), TRACE) if rows else TRACE.empty_table()
+        if not self._traced:
+            return TRACE.empty_table()
+        *names, counts = zip(*self._traced, strict=True)
+        owners = pa.table(names, pa.schema(list(TRACE)[:3]))
+        owners = owners.take(np.repeat(np.arange(len(counts)), counts))
+        table = pa.table([*owners.columns, *zip(*self._values, strict=True), self._lines], TRACE)
+        self._traced, self._values, self._lines = [], [], []
+        return table
 
     def results(self) -> dict[str, Any]:
         """What goes into the unit's marker."""
@@ -90,7 +101,11 @@ class Recorder:
             self.counters.add("flagged", stage, removal.reason)
 
     def _record(self, document: Document, stage: str) -> None:
-        key = (document.id, document.offset, stage)
-        self._trace += [(*key, *measure, None) for measure in document.measures]
-        self._trace += [(*key, None, count, None, None, line) for line, count in document.cuts]
+        measures, cuts = document.measures, document.cuts
+        self._traced.append((document.id, document.offset, stage, len(measures) + len(cuts)))
+        self._values += measures
+        self._lines += [None] * len(measures)
+        for line, count in cuts:
+            self._values.append((None, count, None, None))
+            self._lines.append(line)
         document.measures, document.cuts = [], []

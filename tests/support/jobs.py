@@ -24,7 +24,7 @@ def write_crawl(folder: Path) -> Path:
     for path in sorted(folder.glob("*.warc.gz")):
         kind = {"Content-Type": "image/png"}
         image = response(
-            f"https://images.example/{path.name}", rng.randbytes(2_400_000), headers=kind
+            f"https://images.example/{path.name}", rng.randbytes(3_300_000), headers=kind
         )
         path.write_bytes(path.read_bytes() + gzipped(image))
     words = ["the", "of", "and", "river", "bridge", "winter", "market", "garden", "letter", "stone"]

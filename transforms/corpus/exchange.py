@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from transforms.corpus import shuffle
 from transforms.corpus.shuffle import Chunk
@@ -179,9 +180,13 @@ def common_keys(documents: Sequence[Document]) -> dict[str, pa.Array]:
         "id": pa.array([d.id for d in documents], pa.large_string()),
         "date": pa.array([d.date for d in documents], pa.timestamp("us", "UTC")),
         "length": pa.array([len(d.text) for d in documents], pa.int32()),
-        "digest": pa.array([hash_text(f"{d.url} {d.text}") for d in documents], pa.uint64()),
+        "digest": pa.array(map(_digest, documents), pa.uint64()),
         "language": pa.array([hash_text(d.language) for d in documents], pa.uint64()),
     }
+
+
+def _digest(document: Document) -> int:
+    return xxh3_64_intdigest(f"{document.url} ".encode() + document.body.utf8)
 
 
 def column(table: pa.Table, name: str) -> NDArray[Any]:

@@ -41,6 +41,7 @@ def ascii_host(host: str) -> str:
     return host if host.isascii() else host.encode("idna").decode()
 
 
+@lru_cache(maxsize=256)
 def host_and_path(url: str) -> tuple[str, str]:
     """In lower case, the path with its query. Both are empty for what is no URL."""
     try:

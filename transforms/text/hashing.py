@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 Hashes = NDArray[np.uint64]
 
-_STEP = np.uint64(0xD6E8FEB86659FD93)
-
 
 def hash_text(text: str) -> int:
     return xxhash.xxh3_64_intdigest(text.encode())
@@ -26,13 +24,3 @@ def mix(values: Hashes) -> Hashes:
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
     x = (x ^ (x >> 27)) * 0x94D049BB133111EB
     return x ^ (x >> 31)
-
-
-def ngram_hashes(hashes: Hashes, n: int) -> Hashes:
-    """One hash for each run of `n` neighbours."""
-    count = max(len(hashes) - n + 1, 0)
-    result = hashes[:count].copy()
-    for i in range(1, n):
-        result *= _STEP
-        result += hashes[i : i + count]
-    return result

@@ -22,5 +22,8 @@ class Repeats:
     def duplicate_chars(self, n: int) -> int:
         """Characters in every occurrence of an n-gram after its first."""
 
+def ngram_hashes(hashes: NDArray[Any], n: int) -> NDArray[Any]:
+    """One hash for each run of `n` neighbours."""
+
 def least_hashes(hashes: NDArray[Any], permutations: NDArray[Any]) -> NDArray[Any]:
     """For each column of a factor and a term, the least of the mixed and permuted 32-bit hashes."""

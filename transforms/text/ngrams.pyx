@@ -116,6 +116,25 @@ cdef class Repeats:
             self.found[self.table[slot]].count += 1
 
 
+@cython.boundscheck(False)
+@cython.wraparound(False)
+def ngram_hashes(const uint64_t[::1] hashes not None, Py_ssize_t n):
+    cdef Py_ssize_t i, k, count = max(len(hashes) - n + 1, 0)
+    if n < 1:
+        raise ValueError("an n-gram has at least one word")
+    result = np.empty(count, np.uint64)
+    cdef uint64_t[::1] joined = result
+    cdef uint64_t hash
+    for i in range(count):
+        hash = 0
+        for k in range(i, i + n):
+            hash = hash * STEP + hashes[k]
+        joined[i] = hash
+    return result
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
 def least_hashes(hashes, const uint32_t[:, ::1] permutations not None):
     cdef uint32_t[::1] mixed = np.array(hashes, np.uint32)
     minima = np.empty(permutations.shape[1], np.uint32)

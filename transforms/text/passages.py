@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transforms.document import Text
+from transforms.text.landmarks import landmarks
 
-REACH = 2
 CHANCE_MATCHES = 1 / 8
 """The share of its landmarks that a line may share with another text through stock phrases."""
 
@@ -24,20 +24,7 @@ class Sketch(NamedTuple):
 
 
 def sketch(body: Text, shingles: NDArray[np.uint32]) -> Sketch:
-    middle = shingles[REACH:-REACH]
-    is_least = np.ones(len(middle), bool)
-    for start in (*range(REACH), *range(REACH + 1, 2 * REACH + 1)):
-        is_least &= middle <= shingles[start : start + len(middle)]
-    places = is_least.nonzero()[0] + REACH
-    line_words = np.zeros(len(places), np.uint16)
-    if len(places):
-        firsts = body.words.starts.searchsorted(body.line_starts)
-        starts = firsts[firsts.searchsorted(places, "right") - 1]
-        is_first = np.append(True, starts[1:] != starts[:-1])
-        edges = np.append(starts[is_first], len(body.words))
-        words = np.ceil((edges[1:] - edges[:-1]) / body.words.entries_per_word())
-        line_words[is_first] = np.minimum(words, 2**16 - 1)
-    return Sketch(shingles[places], line_words)
+    return Sketch(*landmarks(shingles, body.line_firsts, body.words.entries_per_word()))
 
 
 def own_passages(

@@ -16,8 +16,11 @@ _INNER_END = re.compile(r"[.!?؟۔।] |[。！？]")
 
 def is_mostly_sentences(body: Text) -> bool:
     """As a guide or a thread is, whose steps and headers repeat, and a listing is not."""
-    sentences = set(filter(_is_sentences, body.prose_lines))
-    return sum(map(len, sentences)) >= SENTENCE_SHARE * len(body.string)
+    missing = SENTENCE_SHARE * len(body.string)
+    for line in sorted(set(body.prose_lines), key=len, reverse=True):
+        if (missing := missing - len(line) * _is_sentences(line)) <= 0:
+            break
+    return missing <= 0
 
 
 def has_paragraphs(body: Text) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transforms.document import Text
-from transforms.text.hashing import hash_text, mix, ngram_hashes
-from transforms.text.ngrams import least_hashes
+from transforms.text.hashing import hash_text, mix
+from transforms.text.ngrams import least_hashes, ngram_hashes
 
 
 @cache

@@ -1,7 +1,13 @@
-"""The loop of `split_words`."""
+"""The loops that split a text into words and lines."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from cpython.unicode cimport (
+    Py_UNICODE_ISSPACE,
+    PyUnicode_DATA,
+    PyUnicode_FindChar,
+    PyUnicode_KIND,
+    PyUnicode_READ,
+)
 from libc.stdint cimport uint8_t, uint64_t
 
 import numpy as np
@@ -49,6 +55,34 @@ def split(
         word_kinds[count], word_hashes[count] = union, _mix(total)
         count += 1
     return tuple([column[:count].copy() for column in columns])
+
+
+@cython.wraparound(False)
+def split_lines(str text not None):
+    cdef Py_ssize_t line, at, start = 0, stop, end, size = len(text), count = text.count("\n") + 1
+    cdef int width = PyUnicode_KIND(text)
+    cdef void* data = PyUnicode_DATA(text)
+    cdef uint64_t total, three
+    columns = np.empty(count + 1, np.intp), np.zeros(count, np.uint64)
+    cdef Py_ssize_t[::1] starts = columns[0]
+    cdef uint64_t[::1] hashes = columns[1]
+    for line in range(count):
+        starts[line] = start
+        end = stop = PyUnicode_FindChar(text, 10, start, size, 1) if line + 1 < count else size
+        while start < end and Py_UNICODE_ISSPACE(PyUnicode_READ(width, data, start)):
+            start += 1
+        while start < end and Py_UNICODE_ISSPACE(PyUnicode_READ(width, data, end - 1)):
+            end -= 1
+        total = end - start
+        while start < end:
+            three = 0
+            for at in range(start, min(start + 3, end)):
+                three = three << 21 | <uint64_t>PyUnicode_READ(width, data, at)
+            total, start = _mix(total ^ three), start + 3
+            hashes[line] = total if total else 1
+        start = stop + 1
+    starts[count] = start
+    return columns
 
 
 cdef inline Py_ssize_t _point(int width, void* data, Py_ssize_t place, Py_ssize_t last) noexcept:

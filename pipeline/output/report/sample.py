@@ -98,10 +98,9 @@ class Sample:
         values, lows, highs = (measures[c].to_numpy() for c in ("value", "minimum", "maximum"))
         margins = np.minimum(values - lows, highs - values)
         for side, chosen in (("passed", margins >= 0), ("failed", margins < 0)):
-            for value, count in zip(
-                *np.unique(_rounded(values[chosen]), return_counts=True), strict=True
-            ):
-                self.histograms.add(name, side, f"{value:.3g}", amount=int(count))
+            bins, counts = np.unique(_rounded(values[chosen]), return_counts=True)
+            for value, count in zip(bins.tolist(), counts.tolist(), strict=True):
+                self.histograms.add(name, side, f"{value:.3g}", amount=count)
         limits, counts = np.unique(np.concatenate([lows, highs]), return_counts=True)
         for limit, count in list(zip(limits, counts, strict=True))[:TOP]:
             if abs(limit) < inf:
