@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import ceil
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
@@ -14,12 +15,16 @@ import typer
 from benchmarks.explain import explain
 from benchmarks.generated import PLANTED_ONE_IN
 from benchmarks.measure import Cost, measure
+from benchmarks.shuffle import DOCUMENTS, growth
 from benchmarks.workbench import BIN, Workbench
 from pipeline import curate
+from pipeline.phases.corpus import DOCUMENT_BYTES, LINE_BYTES, PARTITION_BYTES
 from pipeline.recipe import Recipe
 from pipeline.runners import Runner
 
 DEDUP = ("--only", "url_dedup,minhash,line_dedup")
+PAGE_LINES = 92
+"""As in the web crawl."""
 REPEATS = 5
 """Our runs are short, and differ by a tenth on a shared machine."""
 
@@ -130,9 +135,11 @@ def dedup(bench: Workbench) -> Iterator[str]:
 
 
 def scale(bench: Workbench) -> Iterator[str]:
+    """It needs 40 GB of disk. With the lines of real pages it would need 120."""
     costs = []
-    for count in (100_000, 1_000_000):
-        costs.append(bench.ours("scale", bench.generated("planted", count)))
+    for count in (1_000_000, 10_000_000):
+        cost = bench.ours("scale", bench.many_lines(count, PAGE_LINES // 4), *DEDUP)
+        costs.append(cost.cpu_s / count)
         rows = pq.read_table(
             bench.folder / "out-scale/removed", filters=[("stage", "=", "minhash")]
         )
@@ -141,9 +148,21 @@ def scale(bench: Workbench) -> Iterator[str]:
         found = (
             f"{is_right[True]:,} of {count // PLANTED_ONE_IN:,} planted, {is_right[False]} others"
         )
-        yield f"{count:,} documents: {costs[-1]}; merged {found}"
-    yield f"time grew {costs[1].wall_s / costs[0].wall_s:.1f} times"
-    yield from profile(bench, "scale")
+        yield f"{count:,} documents: {cost}, {cost.largest_mb:,.0f} in one process; merged {found}"
+        yield from profile(bench, "scale")
+    yield f"a document's cost grew {costs[1] / costs[0]:.2f} times"
+
+
+def memory(bench: Workbench) -> Iterator[str]:
+    """Partitions as full as they get."""
+    need = DOCUMENTS * (DOCUMENT_BYTES + PAGE_LINES * LINE_BYTES)
+    setting = f"output.partitions={ceil(need / PARTITION_BYTES)}"
+    cost = bench.ours("memory", bench.many_lines(DOCUMENTS, PAGE_LINES), *DEDUP, "--set", setting)
+    yield f"{setting}: {cost}, {cost.largest_mb:,.0f} in one process"
+
+
+def shuffle(bench: Workbench) -> Iterator[str]:
+    return growth(bench.many_lines(DOCUMENTS, PAGE_LINES), DEDUP[1].split(","))
 
 
 def copies(bench: Workbench) -> Iterator[str]:
@@ -156,7 +175,20 @@ def copies(bench: Workbench) -> Iterator[str]:
 
 CASES: dict[str, Callable[[Workbench], Iterator[str]]] = {
     case.__name__: case
-    for case in (web, mixed, fast, dry_run, workers, refilter, dedup, scale, copies, explain)
+    for case in (
+        web,
+        mixed,
+        fast,
+        dry_run,
+        workers,
+        refilter,
+        dedup,
+        scale,
+        memory,
+        shuffle,
+        copies,
+        explain,
+    )
 }
 
 

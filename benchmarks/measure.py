@@ -17,6 +17,8 @@ class Cost(NamedTuple):
     wall_s: float
     peak_mb: float
     """The resident memory of all processes together, sampled five times a second."""
+    largest_mb: float
+    """The peak of the largest one."""
 
     def __str__(self) -> str:
         return f"{self.cpu_s:.1f} CPU s, {self.wall_s:.1f} s, {self.peak_mb:,.0f} MB"
@@ -41,4 +43,5 @@ def measure(command: Sequence[object], log: Path) -> Cost:
     ended.set()
     if process.returncode:
         raise SystemExit(f"{command[0]} failed; see {log}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak / 1e6)
+    wall_s = time.perf_counter() - start
+    return Cost(usage.ru_utime + usage.ru_stime, wall_s, peak / 1e6, usage.ru_maxrss * 1024 / 1e6)

@@ -38,11 +38,15 @@ DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
 OWN_FRAGMENT = re.compile(r"^!|[/=\d]")
 """A route such as `#/install` or an item such as `#post-7`, as opposed to a place on the page."""
 URL_KEYS = ("url_high", "url_low")
+_PLAIN = re.compile(r"https?://[a-z0-9.-]*[a-z0-9]/[\w.~/-]*", re.ASCII)
+"""Most URLs, which are in their normal form."""
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
 
 
 def normalise_url(url: str) -> str | None:
     """One spelling for the URLs of one page; None for what is no URL, such as `n/a`."""
+    if _PLAIN.fullmatch(url):
+        return f"{url}?"
     try:
         parts = urlsplit(url.strip())
         host, port = (parts.hostname or "").rstrip("."), parts.port

@@ -130,11 +130,10 @@ class _WorkFn(beam.DoFn):
         self._pending: dict[Future[list[Any]], Any] = {}
 
     def process(self, element: Any) -> Iterator[Any]:
-        future = self._workers.submit(self._function, element)
-        if self._pool.size:
-            self._pending[future] = element
-        else:
-            yield from self._result(future, element)
+        self._pending[self._workers.submit(self._function, element)] = element
+        if not self._pool.size or len(self._pending) >= self._pool.backlog:
+            future = next(as_completed(self._pending))
+            yield from self._result(future, self._pending.pop(future))
 
     def finish_bundle(self) -> Iterator[Any]:
         total = len(self._pending)

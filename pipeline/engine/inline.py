@@ -1,6 +1,7 @@
 """Running a pass in this process, where handing its steps to Beam would cost more than they do."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -19,3 +20,14 @@ def run_inline(one: Pass) -> list[Message]:
 
 def in_one_unit(one: Pass) -> Pass:
     return Pass(one.name, partial(run_inline, one), [])
+
+
+def after_inline(earlier: list[Pass], last: Pass) -> Pass:
+    """`last`, whose planner first does all of the other passes."""
+    return last._replace(plan=partial(_plan_after, earlier, last))
+
+
+def _plan_after(earlier: list[Pass], last: Pass) -> Iterable[Message]:
+    for one in earlier:
+        run_inline(one)
+    return last.plan()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from crawlmill import storage
 from pipeline.engine.code import reachable_code, whole_code
 from pipeline.inputs.files import FileSlice, Inputs
+from pipeline.output.manifest import manifest_path, sha256
 from pipeline.output.tables import data_schema
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import TAKEDOWN, Record, Takedown
@@ -43,11 +44,6 @@ class Pass(NamedTuple):
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def sha256(path: str) -> str:
-    with storage.open_read(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 class EarlierCorpus(NamedTuple):
@@ -155,7 +151,3 @@ def _code_of(phase: Phase, recipe: Recipe) -> object:
 
 def job_path(out: str) -> str:
     return f"{out}/work/job.json"
-
-
-def manifest_path(out: str) -> str:
-    return f"{out}/manifest.json"

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from classifiers import files
 from crawlmill import storage
 from crawlmill.atomic import made_once
-from pipeline.engine.job import Job, fingerprint, sha256
+from pipeline.engine.job import Job, fingerprint
+from pipeline.output.manifest import sha256
 from pipeline.recipe import strings_in
 
 

@@ -7,6 +7,7 @@ a unit runs for an hour, and survives a unit that crashes.
 import json
 import os
 import re
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +15,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple
-
-import pyarrow as pa
 
 from crawlmill import storage
 from crawlmill.errors import JobFailed, UserError
@@ -34,6 +33,8 @@ class PoolKey(NamedTuple):
     id: str = ""
     size: int | None = None
     """None where the runner's threads set the pace: then each runs one unit at a time."""
+    backlog: int = sys.maxsize
+    """Units that may be in hand at once, each with its messages."""
 
 
 _NO_POOL = PoolKey()
@@ -51,6 +52,8 @@ def available_cores() -> int:
 def forked_ahead(size: int) -> Iterator[None]:
     """Workers for a job of this many. Only a process that has no connection open may do this."""
     if IS_POSSIBLE and threading.active_count() == 1:
+        import pyarrow as pa
+
         pa.array([0])  # imports pandas where that is installed, as Beam would once more
         _forked.append(Brood(size, PRELOAD, from_here=True))
     try:
@@ -65,9 +68,9 @@ def current_pool() -> PoolKey:
 
 
 @contextmanager
-def shared_pool(size: int | None) -> Iterator[PoolKey]:
+def shared_pool(size: int | None, backlog: int = sys.maxsize) -> Iterator[PoolKey]:
     """The `Work` transforms that are built meanwhile share this many workers in each process."""
-    token = _building.set(pool := PoolKey(uuid.uuid4().hex, size))
+    token = _building.set(pool := PoolKey(uuid.uuid4().hex, size, backlog))
     try:
         yield pool
     finally:

@@ -1,16 +1,24 @@
 """The four phases of a job, as plain functions that `pipeline.engine.graph` hands to Beam."""
 
-from pipeline.engine.inline import in_one_unit
+from pipeline.engine.inline import after_inline, in_one_unit
 from pipeline.engine.job import Job, Pass
-from pipeline.phases import dedup, extract, judge, publish, shards, write
+from pipeline.phases import dedup, extract, index, judge, layout, publish, shards, tally, write
 
 
 def phases(job: Job) -> dict[str, list[Pass]]:
+    def joined(*passes: Pass) -> list[Pass]:
+        """In a small job, the last one's planner does the others."""
+        return [after_inline(list(passes[:-1]), passes[-1])] if job.is_small else list(passes)
+
     return {
         "extract": extract.passes(job),
-        "judge": judge.passes(job),
+        "judge": joined(*tally.passes(job), *judge.passes(job)),
         "dedup": dedup_passes(job),
-        "write": [*write.passes(job), *shards.passes(job), *publish.passes(job)],
+        "write": [
+            *write.passes(job),
+            *joined(*layout.passes(job), *shards.passes(job)),
+            *joined(*index.passes(job), *publish.passes(job)),
+        ],
     }
 
 

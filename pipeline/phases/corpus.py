@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from crawlmill import storage
-from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job
 from pipeline.output.manifest import require_manifest
-from pipeline.output.report.sample import Sample
-from pipeline.phases.extract import units
+from pipeline.phases.tally import summed, tallies
 from transforms.corpus.exchange import Refs
 
 PARTITION_BYTES = 2**29
@@ -55,13 +53,9 @@ def index_parts(job: Job, markers: Iterable[str] | None = None) -> None:
     """By default, of the job's own extraction."""
     if storage.exists(index_path(job)):
         return
-    parts, counters, sample = [], Counters(), Sample()
-    for marker in storage.read_all_json(markers or (unit.marker for unit in units(job))):
-        parts += marker["parts"]
-        counters.merge(marker["counters"])
-        sample.merge(marker.get("sample"))
-    totals = {"counters": counters.counts, "sample": sample.as_json()}
-    storage.write_json(extract_totals_path(job), totals)
+    read = list(storage.read_all_json(markers or tallies(job)))
+    parts = [part for marker in read for part in marker["parts"]]
+    storage.write_json(extract_totals_path(job), summed(read))
     storage.write_json(index_path(job), {"parts": parts, "earlier": list(_earlier_keys(job))})
 
 

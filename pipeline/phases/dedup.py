@@ -49,7 +49,7 @@ def passes(job: Job) -> list[Pass]:
         for step in steps:
             tasks.append(partial(exchange, job, name, len(tasks), step))
             if job.has_relays:
-                tasks.append(partial(relay, job, name, len(tasks)))
+                tasks.append(partial(relay, job.scratch, name, len(tasks)))
         tasks.append(partial(store_verdicts, job, name))
         result.append(Pass(name, partial(plan, job, name), tasks))
     return result
@@ -84,31 +84,33 @@ def exchange(
     partition, counters = _receive(job, name, index, messages)
     with counters.timing(name):
         chunks = partition.run(step)
-    return _posted(job, name, number, index, chunks, counters)
+    scratch = job.scratch if partition.count > 1 or not job.is_small else None
+    return [*_posted(scratch, name, number, index, chunks, counters), (index, counters.counts)]
 
 
-def relay(job: Job, name: str, number: int, index: int, messages: list[Any]) -> list[Message]:
-    """The grid's last row may be short. Its other relays count for the last partition."""
-    count, counters = len(corpus_of(job).partition_refs), _counters(messages)
+def relay(
+    scratch: str | None, name: str, number: int, index: int, messages: list[Any]
+) -> list[Message]:
+    """The grid's last row may have relays that are no partition. The first one counts for them."""
+    counters = _counters(messages)
+    home = index if counters.counts else 0
     with counters.timing(name):
-        chunks = list(shuffle.relayed(index, count, _chunks(index, messages)))
-    *sent, (_, counts) = _posted(job, name, number, index, chunks, counters)
-    return [*sent, (min(index, count - 1), counts)]
+        chunks = list(shuffle.relayed(_chunks(index, messages)))
+    return [*_posted(scratch, name, number, index, chunks, counters), (home, counters.counts)]
 
 
 def _posted(
-    job: Job, name: str, number: int, index: int, chunks: list[Chunk], counters: Counters
+    scratch: str | None, name: str, number: int, index: int, chunks: list[Chunk], counters: Counters
 ) -> list[Message]:
-    """Lists of chunks, and last the partition's own counters so far."""
     counters.add("shuffled_bytes", name, amount=sum(len(chunk.data) for chunk in chunks))
-    if not job.scratch or (job.is_small and len(corpus_of(job).partition_refs) == 1):
-        return [*_parcels(chunks), (index, counters.counts)]
+    if not scratch:
+        return _parcels(chunks)
     outgoing: dict[int, list[Spilled]] = defaultdict(list)
-    Path(job.scratch, f"{number - 2}-{index}").unlink(missing_ok=True)
-    with (path := Path(job.scratch, f"{number}-{index}")).open("wb") as file:
+    Path(scratch, f"{number - 2}-{index}").unlink(missing_ok=True)
+    with (path := Path(scratch, f"{number}-{index}")).open("wb") as file:
         for to, channel, data in chunks:
             outgoing[to].append(Spilled(channel, str(path), file.tell(), file.write(data)))
-    return [*outgoing.items(), (index, counters.counts)]
+    return list(outgoing.items())
 
 
 def _parcels(chunks: Iterable[Chunk]) -> list[Message]:
@@ -133,6 +135,7 @@ def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list
 
 
 def _chunks(index: int, messages: list[Any]) -> Iterator[Chunk]:
+    """A message is a list of chunks, or a partition's counters so far."""
     for item in (item for message in messages if isinstance(message, list) for item in message):
         if isinstance(item, Spilled):
             yield Chunk(index, item.channel, storage.read_range(item.path, item.offset, item.size))

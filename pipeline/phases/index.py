@@ -1,4 +1,4 @@
-"""Phase four, third pass: indexes the shards and the ledger, for `explain`."""
+"""Phase four, fourth pass: indexes the shards and the ledger, for `explain`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,14 +12,12 @@ from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.index import COLUMNS, entries, write_index
 from pipeline.output.manifest import file_entry
-from pipeline.output.report.sample import Sample
 from pipeline.output.tables import parquet_file
-from pipeline.phases.shards import shards, staged
+from pipeline.phases import layout
+from pipeline.phases.shards import staged
 
 INDEX_ROWS = 2**20
 """A file of the index takes tables until they have this many rows."""
-INLINE_BYTES = 2**26
-"""Under this much input a pass would cost more than its work, which `publish` does instead."""
 
 
 class Unit(NamedTuple):
@@ -29,27 +27,21 @@ class Unit(NamedTuple):
 
 
 def passes(job: Job) -> list[Pass]:
-    return [] if is_inline(job) else [Pass("index", partial(plan, job), [partial(index_unit, job)])]
+    return [Pass("index", partial(plan, job), [partial(index_unit, job)])]
 
 
-def is_inline(job: Job) -> bool:
-    return job.input_bytes < INLINE_BYTES
-
-
-def units(job: Job, paths: list[str]) -> Iterator[Unit]:
-    """`paths` are those of all shards."""
-    paths = sorted(path for path in paths if path.startswith(("data/", "removed/")))
-    markers = storage.read_all_json(f"{staged(job, path)}.json" for path in paths)
+def units(shards: list[layout.Shard]) -> Iterator[Unit]:
+    shards = sorted(shard for shard in shards if shard.path.startswith(("data/", "removed/")))
     number = first = rows = 0
-    for end, marker in enumerate(markers, start=1):
-        if (rows := rows + marker["entry"]["rows"]) >= INDEX_ROWS or end == len(paths):
-            yield Unit(f"index/part-{number:05d}.parquet", paths[first:end])
+    for end, shard in enumerate(shards, start=1):
+        if (rows := rows + shard.rows) >= INDEX_ROWS or end == len(shards):
+            yield Unit(f"index/part-{number:05d}.parquet", [s.path for s in shards[first:end]])
             number, first, rows = number + 1, end, 0
 
 
 def plan(job: Job) -> Iterator[Message]:
     done = set(storage.walk(staged(job, "index")))
-    for number, unit in enumerate(units(job, [shard.path for shard in shards(job, Sample())])):
+    for number, unit in enumerate(units(layout.shards(layout.summaries(job)))):
         if not {staged(job, unit.path), f"{staged(job, unit.path)}.json"} <= done:
             yield number, unit
 

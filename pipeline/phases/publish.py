@@ -1,16 +1,16 @@
-"""The job's last pass: moves the shards into place, and writes the manifest after all else.
+"""The job's last passes: move the shards into place, and write the manifest after all else.
 
-Until it starts, an earlier output in the folder stays as it is.
+Until they start, an earlier output in the folder stays as it is.
 """
 
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from crawlmill import __version__, storage
-from pipeline.engine.counters import Counters
+from crawlmill.storage.remote import concurrently
 from pipeline.engine.job import PHASES, Job, Message, Pass
 from pipeline.output.card import card
 from pipeline.output.manifest import (
@@ -22,39 +22,60 @@ from pipeline.output.manifest import (
     shareable,
 )
 from pipeline.output.report.render import Result, summary_path, write_report
-from pipeline.output.report.sample import SAMPLED_UNITS, TOP, Sample
-from pipeline.phases import dedup, index, judge, write
-from pipeline.phases.corpus import extract_totals_path
-from pipeline.phases.shards import shards, staged
+from pipeline.output.report.sample import SAMPLED_UNITS, TOP
+from pipeline.phases import index, layout
+from pipeline.phases.corpus import corpus_of, extract_totals_path
+from pipeline.phases.shards import staged
+from pipeline.phases.tally import blocks, summed
 from pipeline.takedown.record import TAKEDOWN, Record
 
 
 def passes(job: Job) -> list[Pass]:
-    return [*index.passes(job), Pass("manifest", partial(publish, job), [])]
+    return [
+        Pass("move", partial(plan, job), [partial(move_tables, job)]),
+        Pass("manifest", partial(publish, job), []),
+    ]
+
+
+def _moves(job: Job, summaries: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """The tables in blocks, each after the file that sums up their markers."""
+    shards = layout.shards(summaries)
+    paths = sorted([*(shard.path for shard in shards), *(u.path for u in index.units(shards))])
+    return {
+        f"{job.folder('write')}/moved/{number:04d}.json": paths[block.start : block.stop]
+        for number, block in enumerate(blocks(len(paths)))
+    }
+
+
+def plan(job: Job) -> Iterator[Message]:
+    moves = _moves(job, layout.summaries(job))
+    storage.remove(manifest_path(job.out))
+    return enumerate(moves.items())
+
+
+def move_tables(job: Job, _: int, messages: list[tuple[str, list[str]]]) -> list[Message]:
+    [(summary, paths)] = messages
+    markers = list(storage.read_all_json(f"{staged(job, path)}.json" for path in paths))
+    list(concurrently(partial(_move, job), paths))
+    storage.write_json(summary, summed(markers) | {"entries": [m["entry"] for m in markers]})
+    return []
+
+
+def _move(job: Job, path: str) -> None:
+    """A runner may repeat a unit that has made some of its moves."""
+    if storage.is_file(source := staged(job, path)) or not storage.is_file(f"{job.out}/{path}"):
+        storage.move(source, f"{job.out}/{path}")
 
 
 def publish(job: Job) -> list[Message]:
-    counters, sample = Counters(), Sample()
-    paths = sorted(shard.path for shard in shards(job, sample))
-    indexes = list(index.units(job, paths))
-    for number, unit in enumerate(indexes if index.is_inline(job) else ()):
-        index.index_unit(job, number, [unit])
-    paths += (unit.path for unit in indexes)
-    for marker in storage.read_all_json([extract_totals_path(job), *judge.markers(job)]):
-        counters.merge(marker["counters"])
-        sample.merge(marker.get("sample"))
-    entries: list[dict[str, Any]] = []
-    markers = chain(
-        dedup.markers(job), write.markers(job), (f"{staged(job, p)}.json" for p in paths)
-    )
-    for marker in storage.read_all_json(markers):
-        counters.merge(marker["counters"])
-        entries += [marker["entry"]] if "entry" in marker else []
-    manifest = _manifest(job, counters.counts, entries)
-    summary = _summary(counters.counts, sample, len(write.markers(job)))
+    summaries = layout.summaries(job)
+    moved = list(storage.read_all_json(_moves(job, summaries)))
+    totals = summed([storage.read_json(extract_totals_path(job)), *summaries, *moved])
+    entries = [entry for block in moved for entry in block["entries"]]
+    manifest = _manifest(job, totals["counters"], entries)
+    summary = _summary(totals["counters"], totals["sample"], len(corpus_of(job).stems))
 
-    storage.remove(manifest_path(job.out))
-    _replace_tables(job, paths)
+    _remove_other_tables(job, {f"{job.out}/{entry['path']}" for entry in entries})
     storage.write_json(summary_path(job.out), summary)
     write_report(f"{job.out}/report.html", Result(job.out, manifest, summary))
     with storage.create(f"{job.out}/README.md") as file:
@@ -108,18 +129,13 @@ def _relative(path: str, out: str) -> str:
     return "" if storage.is_local(path) else path.removeprefix(f"{out}/")
 
 
-def _replace_tables(job: Job, paths: list[str]) -> None:
-    """A runner may run this again after a failure, so each move is skipped once it is made."""
-    waiting = set(storage.walk(staged(job)))
-    moves = ((staged(job, path), f"{job.out}/{path}") for path in paths)
-    storage.move_all(move for move in moves if move[0] in waiting)
-    current = {f"{job.out}/{path}" for path in paths}
+def _remove_other_tables(job: Job, current: set[str]) -> None:
     for file in [f for folder in TABLE_FOLDERS for f in storage.walk(f"{job.out}/{folder}")]:
         if file not in current and re.search(r"/part-\d{5,}\.parquet$", file):
             storage.remove(file, empty_parent=True)
 
 
-def _summary(counts: dict[str, Any], sample: Sample, parts: int) -> dict[str, Any]:
+def _summary(counts: dict[str, Any], sample: dict[str, Any], parts: int) -> dict[str, Any]:
     names = (
         "lost_bytes",
         "removed_by_language",
@@ -133,6 +149,6 @@ def _summary(counts: dict[str, Any], sample: Sample, parts: int) -> dict[str, An
         **{name: counts.get(name, {}) for name in names},
         "extracted_bytes": counts.get("extracted_bytes", 0),
         "sites": dict(list(ranked(counts.get("sites", {})).items())[:TOP]),
-        "sample": {"histograms": sample.histograms.counts, "lists": sample.lists},
+        "sample": {name: sample[name] for name in ("histograms", "lists")},
         "is_partial": parts > SAMPLED_UNITS,
     }

@@ -1,10 +1,9 @@
-"""Phase four, second pass: packs the parts' row groups into shards of the target size."""
+"""Phase four, third pass: packs the parts' row groups into shards of the target size."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, groupby
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,24 +11,11 @@ from crawlmill import storage
 from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.manifest import file_entry
-from pipeline.output.report.sample import TOP, Sample, site_counts
+from pipeline.output.report.sample import TOP, site_counts
 from pipeline.output.tables import REMOVED, SHARD_LEVEL, parquet_file, parquet_writer
-from pipeline.phases import write
-
-MAX_SOURCES = 2000
-"""Row groups in one shard. It bounds the reads for a rare language's shard in a large job."""
-
-
-class Source(NamedTuple):
-    part: int
-    file: str
-    row_group: int
-
-
-class Shard(NamedTuple):
-    path: str
-    """Below the output folder."""
-    sources: list[Source]
+from pipeline.phases import layout, write
+from pipeline.phases.layout import Shard
+from pipeline.phases.tally import summed
 
 
 def passes(job: Job) -> list[Pass]:
@@ -41,33 +27,10 @@ def staged(job: Job, path: str = "") -> str:
     return f"{job.folder('write')}/shards/{path}".rstrip("/")
 
 
-def shards(job: Job, sample: Sample) -> Iterator[Shard]:
-    """On the way, it gathers the parts' samples into `sample`."""
-    sources: dict[str, list[Source]] = defaultdict(list, removed=[])  # a ledger, if only empty
-    sizes: Counter[str] = Counter()
-    counts: Counter[str] = Counter()
-
-    def close(folder: str) -> Shard:
-        counts[folder] += 1
-        sizes[folder] = 0
-        return Shard(f"{folder}/part-{counts[folder] - 1:05d}.parquet", sources.pop(folder))
-
-    for part, marker in enumerate(storage.read_all_json(write.markers(job))):
-        sample.merge(marker.get("sample"))
-        for group in marker["groups"]:
-            folder = group["folder"]
-            sources[folder].append(Source(part, group["file"], group["number"]))
-            sizes[folder] += group["bytes"]
-            if sizes[folder] >= job.recipe.output.shard_size or len(sources[folder]) == MAX_SOURCES:
-                yield close(folder)
-    yield from map(close, sorted(sources))
-
-
 def plan(job: Job) -> Iterator[Message]:
-    done, sample = set(storage.walk(staged(job))), Sample()
-    planned = list(shards(job, sample))
-    sites = list(sample.as_json()["sites"])[: 4 * TOP]
-    for number, shard in enumerate(planned):
+    done, summaries = set(storage.walk(staged(job))), layout.summaries(job)
+    sites = list(summed(summaries)["sample"]["sites"])[: 4 * TOP]
+    for number, shard in enumerate(layout.shards(summaries)):
         if not {staged(job, shard.path), f"{staged(job, shard.path)}.json"} <= done:
             yield number, (shard, sites)
 
@@ -99,7 +62,7 @@ def _row_groups(job: Job, shard: Shard, rows: Counter[int]) -> Iterator[pa.Table
     """It counts each part's rows in `rows`."""
     held: list[pa.Table] = []
     size = 0
-    for (part, file), sources in groupby(shard.sources, key=lambda source: source[:2]):
+    for (part, file), sources in groupby(layout.sources(job, shard), key=lambda source: source[:2]):
         with parquet_file(f"{write.stem(job, part)}-{file}.parquet") as parquet:
             for source in sources:
                 held.append(parquet.read_row_group(source.row_group, use_threads=False))

@@ -127,7 +127,7 @@ def _lasting_keys(
 def _write_groups(
     path: str, folders: dict[str, list[pa.Table]], group_bytes: int
 ) -> list[dict[str, Any]]:
-    """For each row group: its folder in the output, its number in this file, and its size."""
+    """For each row group: its folder in the output, its number in this file, and its sizes."""
     if not any(len(table) for tables in folders.values() for table in tables):
         return []
     schema = next(iter(folders.values()))[0].schema
@@ -140,6 +140,12 @@ def _write_groups(
             for start in range(0, len(table), rows):
                 writer.write_table(table.slice(start, rows))
                 names.append(folder)
-    groups = map(written[0].row_group, range(len(names)))
-    sizes = [sum(g.column(i).total_compressed_size for i in range(g.num_columns)) for g in groups]
-    return [{"folder": names[i], "number": i, "bytes": size} for i, size in enumerate(sizes)]
+    return [
+        {
+            "folder": folder,
+            "number": number,
+            "rows": (group := written[0].row_group(number)).num_rows,
+            "bytes": sum(group.column(i).total_compressed_size for i in range(group.num_columns)),
+        }
+        for number, folder in enumerate(names)
+    ]

@@ -13,7 +13,6 @@ from pipeline.cli.verify import problems
 from pipeline.curate import curate
 from pipeline.output.lookup import Tables
 from pipeline.output.manifest import require_manifest
-from pipeline.phases import index
 from pipeline.recipe_files import load_recipe
 from pipeline.takedown.request import patterns
 
@@ -61,9 +60,10 @@ def test_a_large_job_indexes_in_a_pass_of_its_own(tmp_path, write_jsonl, monkeyp
         {"id": "ann", "url": "http://b.example/?to=ann@gmail.com", "text": "To one reader"},
         {"id": "bob", "url": "http://b.example/?to=bob@gmail.com", "text": "To another"},
     ]
-    monkeypatch.setattr(index, "INLINE_BYTES", 0)
     source, out = write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / "out"
-    manifest = curate([source], out, load_recipe(only=["url_dedup", "pii"]))
+    manifest = curate(
+        [source], out, load_recipe("default", ["output.partitions=2"], ["url_dedup", "pii"])
+    )
     names = ["http://a.example/?a=2&b=1#top", *(row["url"] for row in rows[-3:-1]), "ann"]
     many, same, hidden, ann = stories = by_index_alone(out, names, monkeypatch)
     assert stories == told(out, names, index=[])

@@ -37,9 +37,7 @@ def run_steps(steps, keys, partitions):
     def deliver(chunks):
         inboxes, relays = sorted_out(chunks), partitions > 4
         if relays:
-            inboxes = sorted_out(
-                [c for at, own in inboxes.items() for c in shuffle.relayed(at, partitions, own)]
-            )
+            inboxes = sorted_out([c for own in inboxes.values() for c in shuffle.relayed(own)])
         return [
             Partition(i, edges[:-1], Keys(partial(load, i), keys[:0].select), inboxes[i], relays)
             for i in range(partitions)

@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 CHUNK_BYTES = 2**20
-_TARGET = "target row"
+_TARGET = "final target"
 
 Targets = NDArray[np.integer]
 
@@ -42,15 +42,14 @@ def direct(channel: str, table: pa.Table, targets: Targets) -> Iterator[Chunk]:
 def to_relays(
     channel: str, table: pa.Table, targets: Targets, sender: int, count: int
 ) -> Iterator[Chunk]:
-    width = _width(count)
-    rows, columns = np.divmod(targets, width)
-    table = table.append_column(_TARGET, pa.array(rows.astype(np.min_scalar_type(width))))
-    return direct(channel, table, columns + sender // width * width)
+    width = isqrt(count - 1) + 1
+    table = table.append_column(_TARGET, pa.array(targets.astype(np.min_scalar_type(count))))
+    return direct(channel, table, targets % width + sender // width * width)
 
 
-def relayed(relay: int, count: int, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+def relayed(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """A chunk that names no targets is one that this relay's own partition keeps."""
-    width, channels = _width(count), defaultdict(list)
+    channels = defaultdict(list)
     for chunk in chunks:
         if _TARGET in (table := unpacked(chunk)).column_names:
             channels[chunk.channel].append(table)
@@ -59,7 +58,7 @@ def relayed(relay: int, count: int, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     while channels:
         channel, tables = channels.popitem()
         table = pa.concat_tables(tables).combine_chunks()
-        targets = table[_TARGET].to_numpy().astype(np.int32) * width + relay % width
+        targets = table[_TARGET].to_numpy().astype(np.int32)
         yield from direct(channel, table.drop_columns(_TARGET), targets)
 
 
@@ -76,7 +75,3 @@ def _packed(table: pa.Table) -> bytes:
 
 def unpacked(chunk: Chunk) -> pa.Table:
     return pa.ipc.open_stream(chunk.data).read_all()
-
-
-def _width(count: int) -> int:
-    return isqrt(count - 1) + 1

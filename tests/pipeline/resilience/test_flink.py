@@ -39,7 +39,7 @@ def test_flink_gives_the_local_rows_and_listens_on_loopback_alone(
 ):
     out, model = tmp_path / "out", shutil.copy(SHIPPED / "language.ftz", tmp_path / "own.ftz")
     options = ["--runner", "flink", "--workers", 2, "--set", f"language.model={model}"]
-    job = start(units, "--out", out, *options)
+    job = start(units, "--out", out, *options, "--set", "output.partitions=3")
     wait_until(lambda: job.poll() is not None or (out / "work/status/state.json").exists())
     os.remove(model)  # noqa: PTH107 - a cluster's workers would not have it
     wait_until(lambda: job.poll() is not None or any(out.glob("work/dedup-*")), 900)

@@ -45,7 +45,7 @@ def test_poison_pages_cost_only_themselves(units, tmp_path):
     curate([tmp_path / "b.warc.gz"], tmp_path / "b")
 
     def fates(out):
-        tables = (table for name, table in rows(out).items() if not name.startswith("keys/"))
+        tables = (own for name, own in rows(out).items() if name.startswith(("data", "removed")))
         return {(r["url"], r.get("reason"), r.get("text")) for table in tables for r in table}
 
     assert fates(tmp_path / "a") ^ fates(tmp_path / "b") == {

@@ -64,7 +64,7 @@ def test_a_job_survives_one_blow_after_another(units, undisturbed, tmp_path):
     check_stop(job, workers)
     assert "stopped" in status(str(out))
 
-    job, [worker] = started(lambda: any(out.glob("work/dedup-*/minhash")))
+    job, [_, worker] = started(lambda: any(out.glob("work/dedup-*/minhash")))
     os.kill(worker, signal.SIGKILL)
     job.communicate()
     assert job.returncode == 0 and rows(out) == undisturbed
