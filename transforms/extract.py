@@ -7,7 +7,7 @@ from pydantic import Field
 from selectolax.lexbor import LexborHTMLParser
 
 from transforms.html.alternative import TRAFILATURA_DEPTH, trafilatura_blocks
-from transforms.html.delimiters import Delimiters
+from transforms.html.delimiters import delimiters_of
 from transforms.html.embedded import embedded_html
 from transforms.html.garbled import is_garbled, repair
 from transforms.html.limits import LimitExceeded
@@ -53,7 +53,7 @@ class Extract(Stage):
             return Removal(*limit.args)
         if not is_utf8:
             repair(blocks)
-        content = render(blocks, Delimiters("\n".join(page.scripts)))
+        content = render(blocks, delimiters_of("\n".join(page.scripts)))
         if is_garbled(content.text, is_utf8):
             return Removal("garbled")
         return content if content.text else Removal("no_text")
@@ -75,8 +75,8 @@ class Extract(Stage):
         return page, blocks
 
     def _read(self, source: bytes, max_depth: int) -> tuple[LexborHTMLParser, Page]:
-        tree = parse(source, self.max_nodes, max_depth)
-        return tree, cut(tree, max_depth)
+        parsed = parse(source, self.max_nodes, max_depth, is_whole=self.extractor != "crawlmill")
+        return parsed.tree, cut(parsed, max_depth)
 
     def model_files(self) -> list[Path]:
         """The trained files that decide the output."""

@@ -8,8 +8,12 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from transforms.document import Document
+from transforms.html.limits import check_markup
 from transforms.stage import Removal, Screen
 from transforms.text.needles import find_all
+
+MAX_NODES, MAX_DEPTH = 500_000, 2048
+"""Wider than the extractor's limits, which hold for what it parses and not for the whole page."""
 
 
 class Headers:
@@ -46,8 +50,10 @@ class Page:
 
     @cached_property
     def tree(self) -> LexborHTMLParser:
-        """The page has passed the extractor's limits. All stages share this, so change nothing."""
-        return LexborHTMLParser(self.html.encode(errors="replace"))
+        """All stages share this, so change nothing."""
+        source = self.html.encode(errors="replace")
+        check_markup(source, MAX_NODES, MAX_DEPTH)
+        return LexborHTMLParser(source)
 
     def around(self, word: bytes, reach: int = 0) -> list[bytes]:
         """Each place where the HTML has a lower-case word in any case. It costs next to nothing."""

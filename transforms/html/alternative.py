@@ -7,7 +7,7 @@ import warnings
 from selectolax.lexbor import LexborHTMLParser
 
 from transforms.html.page import CODE, TEXT, Block, Page
-from transforms.html.walk import cut
+from transforms.html.walk import cut_trusted
 
 TRAFILATURA_DEPTH = 250
 """Its parser, libxml2, drops what lies deeper than 256 levels without a word."""
@@ -48,7 +48,7 @@ def trafilatura_blocks(
     for element in document.body.iterdescendants():
         element.tag = _HTML_TAGS.get(str(element.tag), "span")
         element.attrib.clear()
-    kept = cut(LexborHTMLParser(tostring(document.body, encoding="unicode")), 2 * TRAFILATURA_DEPTH)
+    kept = cut_trusted(tostring(document.body, encoding="unicode"))
     tokens = re.compile(f"x{salt}x([0-9]+)x")
     blocks: list[Block] = []
     for block in kept.blocks:

@@ -1,28 +1,31 @@
 """From the network's scores to the blocks that are kept."""
 
-from libc.math cimport tanh
+from libc.math cimport exp
 
+from transforms.html.features cimport Features
+from transforms.html.furniture cimport drop_furniture, drop_repeats
 from transforms.html.page cimport CODE, MENU, Block
+from transforms.html.runs cimport complete
 
 import numpy as np
 
-from transforms.html.furniture import drop_furniture, drop_repeats
-from transforms.html.marks import MATH
-from transforms.html.runs import complete
+from transforms.html import marks
 
+cdef Py_UCS4 MATH = marks.MATH
 # Added to all log odds: later stages remove boilerplate, but nothing brings back lost text.
 cdef double LEANING = 0.5
 # Added for code and math, which are seldom boilerplate and costly to lose.
 cdef double LITERAL_LEANING = 3
+cdef int MAX_TURNS = 20
 
 
-def choose(list blocks, seen, const double[::1] logits):
+def choose(list blocks, Features seen not None, const double[::1] logits):
     cdef const double[::1] size = seen.size
     cdef const int[::1] level = seen.level
-    chances = _chances(blocks, logits, size)
-    kept = chances > _half_of_best_f1(chances, size, np.argsort(-chances, kind="stable"))
-    cdef unsigned char[::1] keep = kept.view(np.uint8)
-    complete(blocks, seen, chances, keep)
+    cdef double[::1] chance = _chances(blocks, logits, size)
+    cdef unsigned char[::1] keep = bytearray(len(blocks))
+    _keep_for_best_f1(chance, size, keep)
+    complete(blocks, seen, chance, keep)
     drop_furniture(blocks, seen, keep)
     drop_repeats(blocks, seen, keep)
     cdef Py_ssize_t i, last_text = -1
@@ -35,9 +38,8 @@ def choose(list blocks, seen, const double[::1] logits):
     return chosen if last_text < 0 else chosen[:last_text]  # no headings with nothing under them
 
 
-cdef _chances(list blocks, const double[::1] logits, const double[::1] size):
-    chances = np.zeros(len(blocks))
-    cdef double[::1] chance = chances
+cdef double[::1] _chances(list blocks, const double[::1] logits, const double[::1] size):
+    cdef double[::1] chance = np.zeros(len(blocks))
     cdef double letters = 0, hidden_letters = 0
     cdef Py_ssize_t i
     cdef Block block
@@ -52,22 +54,24 @@ cdef _chances(list blocks, const double[::1] logits, const double[::1] size):
         for i, block in enumerate(blocks):
             if block.hidden and block.kind != CODE:
                 chance[i] = 0
-    return chances
+    return chance
 
 
-cdef double _half_of_best_f1(
-    const double[::1] chance, const double[::1] size, const Py_ssize_t[::1] likeliest_first
-) except -1:
-    """A block raises the expected F1 if its chance is above this."""
-    cdef double wanted = 0, hits = 0, taken = 0, best = 0
-    cdef Py_ssize_t i
-    for i in likeliest_first:
+cdef _keep_for_best_f1(const double[::1] chance, const double[::1] size, unsigned char[::1] keep):
+    """A block raises the expected F1 if its chance is above half of it. Both soon settle."""
+    cdef double wanted = 0, hits, taken, half = 0
+    cdef Py_ssize_t i, _
+    for i in range(len(chance)):
         wanted += chance[i] * size[i]
-    for i in likeliest_first:
-        hits, taken = hits + chance[i] * size[i], taken + size[i]
-        best = max(best, hits / (taken + wanted))
-    return best
+    for _ in range(MAX_TURNS):
+        hits = taken = 0
+        for i in range(len(chance)):
+            keep[i] = chance[i] > half
+            hits, taken = hits + keep[i] * chance[i] * size[i], taken + keep[i] * size[i]
+        if hits <= half * (taken + wanted) * (1 + 1e-9):
+            break
+        half = hits / (taken + wanted)
 
 
 cdef inline double _sigmoid(double logit) noexcept:
-    return (1 + tanh(logit / 2)) / 2
+    return 1 / (1 + exp(-logit))

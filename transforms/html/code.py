@@ -28,7 +28,7 @@ def preformatted(node: LexborNode, tag: str, label: str) -> str | None:
 
 def code_element(node: LexborNode, text: str, label: str, starts_line: bool) -> str | None:
     """The code in a `code` element of several lines; None for code within a sentence."""
-    if not _is_one_text(node) and node.css_first("br, div, li, p, pre, tr") is not None:
+    if node.css_first("br, div, li, p, pre, tr") is not None:
         code = read_code(node, keep_space=False)
         return code if "\n" in code or starts_line else None
     if starts_line and "\n" in text.strip():
@@ -96,9 +96,6 @@ def line_table(table: LexborNode) -> str | None:
 
 def settle(blocks: list[Block]) -> Iterator[Block]:
     """Joins runs of lines that are nothing but inline code, and drops what clings to code."""
-    if not any(block.kind == CODE or block.text[:1] == LITERAL for block in blocks):
-        yield from blocks
-        return
     blocks = list(_join_lines(blocks))
     is_code = [False, *(block.kind == CODE for block in blocks), False]
     for index, block in enumerate(blocks):
@@ -125,13 +122,6 @@ def _is_code_line(block: Block) -> bool:
         and not "".join(block.text.split(LITERAL)[::2]).replace(SEAM, "").strip()
         and block.label.startswith(("div ", "p "))
     )
-
-
-def _is_one_text(node: LexborNode) -> bool:
-    """As most inline code is, perhaps in a span. To see that is cheaper than any search."""
-    while (first := node.first_child) is not None and first.next is None and first.tag == "span":
-        node = first
-    return first is None or (first.next is None and first.is_text_node)
 
 
 def _is_gutter(node: LexborNode, label: str, text: str) -> bool:

@@ -1,29 +1,33 @@
 """The text of an element that holds code, without its line numbers and buttons."""
 
+from transforms.html cimport dom
+from transforms.html.dom cimport Cursor, decode, text_of
+from transforms.html.tags cimport Tag
+
 import re
 from functools import lru_cache
 
 from transforms.html import markup
 from transforms.html.line_numbers import unnumbered
 
-cdef frozenset LINES = markup.CODE_LINES, SKIPPED = markup.CODE_SKIPPED
-cdef frozenset LAID_OUT = LINES | {"td", "th"}
-
 
 def read_code(root, bint keep_space):
     cdef list parts = ["\n"], stack = []
-    cdef str tag, text, label, style
-    cdef dict attributes
+    cdef Cursor cursor = Cursor(root)
+    cdef Tag tag = None, before
+    cdef str text, label, style
     cdef Py_ssize_t line_start
     cdef bint is_token, is_line
-    node = root.first_child
-    while node is not None or stack:
-        if node is None:
-            node, line_start, keep_space = stack.pop()
+    while cursor.at != NULL or stack:
+        before, tag = tag, cursor.tag()
+        if not cursor.at:
+            cursor.leave()
+            tag, line_start, keep_space = stack.pop()
             if line_start and (len(parts) == line_start or not _ends_line(parts)):
                 parts.append("\n")
-        elif (text := node.text_content) is not None:
-            if text.isspace() and _is_between_lines(node, text):
+        elif cursor.is_text():
+            text = decode(text_of(<size_t>cursor.at))
+            if text.isspace() and _is_between_lines(before, text, cursor):
                 text = ""
             elif not keep_space and "\n" in text:
                 text = (text.lstrip("\n") if _ends_line(parts) else text).replace("\n", " ")
@@ -31,25 +35,25 @@ def read_code(root, bint keep_space):
                 text = re.sub(" +", " ", text)
             if text:
                 parts.append(text)
-        elif (tag := node.tag) == "br":
+        elif tag.name == "br":
             parts.append("\n")
-        elif tag not in SKIPPED:
-            attributes = node.attributes
-            label, style = attributes.get("class") or "", attributes.get("style") or ""
-            is_token = tag not in LINES and tag != "code" and _is_token(label[:99], style[:299])
-            first = node.first_child
-            is_one_piece = is_token and keep_space and first is not None and first.next is None
-            if is_one_piece and (text := first.text_content):
+        elif not tag.is_no_code:
+            cursor.read_attributes()
+            label = decode(cursor.attributes[<int>dom.CLASS], 1000)
+            style = decode(cursor.attributes[<int>dom.STYLE], 1000)
+            is_token = not tag.ends_a_line and tag.name != "code"
+            is_token = is_token and _is_token(label[:99], style[:299])
+            if is_token and keep_space and (text := decode(cursor.only_text(False))):
                 parts.append(text)
-            elif is_token or not _is_chrome(node, label, style):
-                is_line = not is_token and (tag in LINES or _is_line(node, label))
-                if tag in LINES and not _ends_line(parts):
+            elif is_token or not _is_chrome(cursor, label, style):
+                is_line = not is_token and (tag.ends_a_line or _is_line(cursor, label))
+                if tag.ends_a_line and not _ends_line(parts):
                     parts.append("\n")
-                stack.append((node, len(parts) if is_line else 0, keep_space))
-                keep_space = keep_space or tag == "pre"
-                node = first
+                stack.append((tag, len(parts) if is_line else 0, keep_space))
+                keep_space, tag = keep_space or tag.name == "pre", None
+                cursor.enter()
                 continue
-        node = node.next
+        cursor.advance()
     code = tidy("".join(parts))
     if not code[:20].lstrip()[:1].isdigit():
         return code
@@ -78,30 +82,29 @@ def _is_token(label, style):
     )
 
 
-cdef bint _is_chrome(node, str label, str style) except -1:
+cdef bint _is_chrome(Cursor cursor, str label, str style) except -1:
     """Whether an element inside a code block is a line number, a button or the like."""
     if style and markup.HIDING_STYLE.search(style):
         return True
     if markup.GUTTER_CLASS.search(label) or "user-select" in style:
-        return markup.LINE_NUMBERS.fullmatch(node.text()) is not None
+        return markup.LINE_NUMBERS.fullmatch(decode(text_of(<size_t>cursor.at))) is not None
     if markup.CODE_CHROME_CLASS.search(label):
+        node = cursor.node()
         return len(node.text(strip=True)) < 100 and node.css_first("code, pre") is None
     return label in markup.CODE_EXTRAS
 
 
-cdef bint _is_line(node, str label) except -1:
+cdef bint _is_line(Cursor cursor, str label) except -1:
     """Whether an inline element is a line that a style sheet ends, with no newline or `br`."""
-    after = node.next
-    if after is None or after.tag != node.tag:
+    if cursor.tag_of(cursor.following()) is not cursor.tag():
         return False
-    if node.tag == "code":
-        return node.parent is not None and node.parent.tag == "pre"
+    if cursor.tag().name == "code":
+        return cursor.node().parent.tag == "pre"
     return not markup.CODE_LINE_CLASSES.isdisjoint(label.split())
 
 
-cdef bint _is_between_lines(node, str space) except -1:
+cdef bint _is_between_lines(Tag before, str space, Cursor cursor) except -1:
     """Whether white space only formats the source of a table, a list or a run of boxes."""
-    before = node.prev
-    if before is not None and before.tag in LAID_OUT:
+    if before is not None and before.is_laid_out:
         return True
-    return "\n" in space and (after := node.next) is not None and after.tag in LAID_OUT
+    return "\n" in space and cursor.tag_of(cursor.following()).is_laid_out

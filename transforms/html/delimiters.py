@@ -73,7 +73,7 @@ class Delimiters:
         return STANDARD | self.declared
 
     @cached_property
-    def _initials(self) -> str:
+    def initials(self) -> str:
         return "".join({opening[0] for opening in self._pairs})
 
     @cached_property
@@ -82,7 +82,7 @@ class Delimiters:
 
     def mark(self, text: str) -> str:
         """Marks the formulas in a block's text, leaving inline code and marked formulas alone."""
-        if SCRIPT_END not in text and not self._may_open(text):
+        if SCRIPT_END not in text and not self._opening.search(text):
             return text
         pieces = _PROTECTED.split(text)
         pieces[::2] = [self._mark_delimited(piece) for piece in pieces[::2]]
@@ -91,12 +91,6 @@ class Delimiters:
         pieces = _PROTECTED.split("".join(pieces))
         pieces[::2] = [raised.mark(piece) for piece in pieces[::2]]
         return raised.as_text("".join(pieces))
-
-    def _may_open(self, text: str) -> bool:
-        for initial in self._initials:  # far quicker than the pattern, on most texts
-            if initial in text:
-                return self._opening.search(text) is not None
-        return False
 
     def _mark_delimited(self, text: str) -> str:
         pieces: list[str] = []
@@ -148,6 +142,11 @@ class Delimiters:
             return True
         is_notation = looks_like_tex or self.is_typeset or opening == "\\("
         return is_notation and not has_words and "$" not in tex.replace("\\$", "")
+
+
+@lru_cache(maxsize=64)
+def delimiters_of(scripts: str) -> Delimiters:
+    return Delimiters(scripts)
 
 
 @lru_cache(maxsize=64)

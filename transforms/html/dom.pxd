@@ -1,5 +1,7 @@
 cimport cython
 
+from transforms.html.tags cimport Tag
+
 ctypedef void* Node
 
 cdef struct Bytes:
@@ -8,10 +10,12 @@ cdef struct Bytes:
 
 cdef enum Attribute:  # as in ATTRIBUTES
     CLASS, ID, STYLE, ROLE, ITEMPROP, HREF, SRC, DATA_SRC, DATA_LAZY_SRC, ALT, TYPE, HIDDEN, FACE
-    ARIA_HIDDEN, COLSPAN, ROWSPAN, NAME, PROPERTY, CONTENT, MATH_SOURCE, ATTRIBUTE_COUNT
+    ARIA_HIDDEN, COLSPAN, ROWSPAN, NAME, PROPERTY, CONTENT, MENU, MATH_SOURCE, ATTRIBUTE_COUNT
 
 cdef str decode(Bytes text, size_t most=*)
 cdef Bytes text_of(size_t address) noexcept
+cdef Bytes stripped(Bytes text) noexcept
+cdef Py_ssize_t characters(Bytes text) noexcept
 
 
 @cython.final
@@ -19,6 +23,7 @@ cdef class Cursor:
     cdef Node at
     cdef Py_ssize_t depth
     cdef list levels
+    cdef dict tags  # those of this page alone
     cdef Bytes[<int>ATTRIBUTE_COUNT] attributes
 
     cdef enter(self, root=*)
@@ -26,8 +31,13 @@ cdef class Cursor:
     cdef void advance(self) noexcept
     cdef bint is_text(self) noexcept
     cdef bint has_children(self) noexcept
-    cdef bint holds_a_short_text(self) noexcept
-    cdef str tag(self)
+    cdef Bytes only_text(self, bint in_spans) except *
+    cdef bint holds_a_short_text(self) except -1
+    cdef bint holds_a_box(self) except -1
+    cdef Bytes text_after(self) except *
+    cdef Tag tag(self)
+    cdef Tag tag_of(self, Node node)
+    cdef Node following(self) noexcept
     cdef void read_attributes(self) noexcept
     cdef node(self)
     cdef _node_at(self, Py_ssize_t depth, Node wanted)

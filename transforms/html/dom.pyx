@@ -8,11 +8,13 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memcmp, memset
 
+from transforms.html.tags cimport Tag
+
 import ctypes
 
 import selectolax.lexbor
 
-from transforms.html.markup import MATH_ATTRIBUTES
+from transforms.html.markup import MATH_ATTRIBUTES, Role
 
 ctypedef Node (*Step)(Node) noexcept
 ctypedef const char* (*Read)(Node, size_t*) noexcept
@@ -42,10 +44,12 @@ cdef enum:
     TEXT_NODE = 3
     STANDARD_TAGS = 256  # their ids are small numbers, and those of other tags are addresses
 
+cdef int BOX = Role.BOX
+cdef Tag NO_TAG = Tag("")
 cdef list TAGS = [None] * STANDARD_TAGS
 ATTRIBUTES = (
     b"class id style role itemprop href src data-src data-lazy-src alt type hidden face "
-    b"aria-hidden colspan rowspan name property content"
+    b"aria-hidden colspan rowspan name property content menu"
 ).split()
 
 cdef struct Known:
@@ -86,6 +90,21 @@ cdef Bytes text_of(size_t address) noexcept:
     return text if text.data else Bytes("", 0)
 
 
+cdef Bytes stripped(Bytes text) noexcept:
+    while text.length and <unsigned char>text.data[0] <= b" ":
+        text.data, text.length = text.data + 1, text.length - 1
+    while text.length and <unsigned char>text.data[text.length - 1] <= b" ":
+        text.length -= 1
+    return text
+
+
+cdef Py_ssize_t characters(Bytes text) noexcept:
+    cdef size_t i, count = 0
+    for i in range(text.length):
+        count += text.data[i] & 0xC0 != 0x80
+    return count
+
+
 @cython.final
 @cython.no_gc
 cdef class _Level:
@@ -100,14 +119,14 @@ cdef class Cursor:
     """`at` is NULL after an element's last child."""
 
     def __init__(self, root):
-        self.at, self.levels = <Node><size_t>root.mem_id, []
+        self.at, self.levels, self.tags = <Node><size_t>root.mem_id, [], {}
         self.enter(root)
 
     cdef enter(self, root=None):
         """Goes to the first child, or to that of `root`, which then stands for the element."""
         if self.depth == len(self.levels):
             self.levels.append(_Level.__new__(_Level))
-        cdef _Level level = self.levels[self.depth]
+        cdef _Level level = <_Level>self.levels[self.depth]
         level.element, level.node, level.child = self.at, root, None
         self.at = first_child(self.at if root is None else <Node><size_t>root.mem_id)
         self.depth += 1
@@ -119,31 +138,65 @@ cdef class Cursor:
     cdef void advance(self) noexcept:
         self.at = next_sibling(self.at)
 
+    cdef Node following(self) noexcept:
+        return next_sibling(self.at)
+
     cdef bint is_text(self) noexcept:
         return node_type(self.at) == TEXT_NODE
 
     cdef bint has_children(self) noexcept:
         return first_child(self.at) != NULL
 
-    cdef bint holds_a_short_text(self) noexcept:
+    cdef Bytes only_text(self, bint in_spans) except *:
+        """Empty unless the element holds one text, perhaps in a span, and nothing else."""
         cdef Node child = first_child(self.at)
+        if in_spans and self.tag_of(child).name == "span" and next_sibling(child) == NULL:
+            child = first_child(child)
         if not child or node_type(child) != TEXT_NODE or next_sibling(child):
-            return False
-        return 0 < text_of(<size_t>child).length < 100
+            return Bytes("", 0)
+        return text_of(<size_t>child)
 
-    cdef str tag(self):
-        """Empty for what is not an element."""
-        if node_type(self.at) != ELEMENT_NODE:
-            return ""
-        cdef size_t number = tag_id(self.at)
-        if number < STANDARD_TAGS and TAGS[number] is not None:
-            return TAGS[number]
+    cdef bint holds_a_short_text(self) except -1:
+        return 0 < self.only_text(False).length < 100
+
+    cdef bint holds_a_box(self) except -1:
+        cdef Node child = first_child(self.at)
+        while child and not self.tag_of(child).is_box:
+            child = next_sibling(child)
+        return child != NULL
+
+    cdef Bytes text_after(self) except *:
+        """The text that follows in the line, past the ends of a few inline elements."""
+        cdef Node node = self.at, after = next_sibling(node)
+        cdef Py_ssize_t depth = self.depth
+        while not after and depth > max(self.depth - 3, 1):
+            depth -= 1
+            node = (<_Level>self.levels[depth]).element
+            if self.tag_of(node).ends_a_line:
+                break
+            after = next_sibling(node)
+        if after and self.tag_of(after).role < BOX:
+            after = first_child(after)
+        return text_of(<size_t>after) if after and node_type(after) == TEXT_NODE else Bytes("", 0)
+
+    cdef Tag tag(self):
+        """Its name is empty for what is not an element."""
+        return self.tag_of(self.at)
+
+    cdef Tag tag_of(self, Node node):
+        if node == NULL or node_type(node) != ELEMENT_NODE:
+            return NO_TAG
+        cdef size_t number = tag_id(node)
+        tag = TAGS[number] if number < STANDARD_TAGS else self.tags.get(number)
         cdef Bytes name
-        name.data = element_name(self.at, &name.length)
-        tag = decode(name).lower()
-        if number < STANDARD_TAGS:
-            TAGS[number] = tag
-        return tag
+        if tag is None:
+            name.data = element_name(node, &name.length)
+            tag = Tag(decode(name).lower())
+            if number < STANDARD_TAGS:
+                TAGS[number] = tag
+            else:
+                self.tags[number] = tag
+        return <Tag>tag
 
     cdef void read_attributes(self) noexcept:
         """Of an element."""

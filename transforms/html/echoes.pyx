@@ -1,6 +1,7 @@
 """How many of a block's words stand elsewhere on its page. Words are hashed, and may collide."""
 
 cimport cython
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 cdef enum:
     TITLE = 1
@@ -9,6 +10,10 @@ cdef enum:
     MIN_LETTERS = 4
     MAX_LETTERS = 6  # the rest is mostly inflection
     SAMPLE = 600
+
+cdef unsigned char[0x2001] IS_LETTER = [
+    chr(point).isalnum() if point < 0x80 else 0xC0 <= point < 0x2000 for point in range(0x2001)
+]
 
 
 @cython.final
@@ -19,34 +24,34 @@ cdef class Echoes:
         for text in peak:
             self.read(text, PEAK)
 
-    @cython.boundscheck(False)
-    @cython.wraparound(False)
     cdef Echo read(self, str text, int source) noexcept:
         """`source` is 0 for a block. Two CJK characters in a row count as a word."""
-        cdef Echo echo = Echo(0, 0, 0, 0, 0)
-        cdef unsigned int word = 0, before = 0, point, last = 0, slot
-        cdef Py_ssize_t i, letters = 0, length = min(len(text), SAMPLE)
-        for i in range(length + 1):
-            point = <unsigned int><Py_UCS4>text[i] if i < length else 0
-            if 0x3040 <= point < 0xD800:
-                word, letters, last = point * 65599 + last, MIN_LETTERS * (last > 0), point
-            elif (point | 0x20) - 97 < 26 or point - 48 < 10 or 0xC0 <= point < 0x2000:
-                if letters < MAX_LETTERS:
-                    word = word * 65599 + (point | 0x20)
-                letters, last = letters + 1, 0
+        cdef unsigned int[SAMPLE + 2] words
+        cdef unsigned int word = 0, before = 0, point, last = 0, slot, letters = 0, is_letter
+        cdef Py_ssize_t i, count = 0, length = min(len(text), SAMPLE)
+        cdef void* data = PyUnicode_DATA(text)
+        cdef int width = PyUnicode_KIND(text)
+        for i in range(length):  # with few branches: where words end cannot be predicted
+            point = <unsigned int>PyUnicode_READ(width, data, i)
+            if point - 0x3040 < 0xD800 - 0x3040:
+                words[count], count, last = point * 65599 + last, count + (last > 0), point
+                word = letters = 0
                 continue
-            else:
-                last = 0
-            if letters >= MIN_LETTERS:
-                slot = word * 0x9E3779B1U >> 18
-                echo.words += 1
-                echo.in_title += self.seen[slot] & TITLE
-                echo.in_description += self.seen[slot] & DESCRIPTION > 0
-                echo.in_peak += self.seen[slot] & PEAK > 0
-                self.seen[slot] |= source
-                if not source:
-                    slot, before = (word + 31 * before) * 0x9E3779B1U >> 14, word
-                    echo.repeated += self.pairs[slot >> 3] >> (slot & 7) & 1
-                    self.pairs[slot >> 3] |= 1 << (slot & 7)
-            word = letters = 0
+            is_letter = IS_LETTER[min(point, 0x2000)]
+            words[count], last = word, 0
+            count += (letters >= MIN_LETTERS) & (1 - is_letter)
+            word = (word + (word * 65598 + (point | 0x20) & -(letters < MAX_LETTERS))) & -is_letter
+            letters = (letters + 1) & -is_letter
+        words[count] = word
+        cdef Echo echo = Echo(count + (letters >= MIN_LETTERS), 0, 0, 0, 0)
+        for word in words[: echo.words]:
+            slot = word * 0x9E3779B1U >> 18
+            echo.in_title += self.seen[slot] & TITLE
+            echo.in_description += self.seen[slot] & DESCRIPTION > 0
+            echo.in_peak += self.seen[slot] & PEAK > 0
+            self.seen[slot] |= source
+            if not source:
+                slot, before = (word + 31 * before) * 0x9E3779B1U >> 14, word
+                echo.repeated += self.pairs[slot >> 3] >> (slot & 7) & 1
+                self.pairs[slot >> 3] |= 1 << (slot & 7)
         return echo

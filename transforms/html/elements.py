@@ -17,10 +17,14 @@ _SPELLING = re.compile(f"[\\s{{}}${MATH}]")
 class Reader(Builder):
     def __init__(self) -> None:
         super().__init__()
-        self._last_encoding = ""
+        self._last_encoding = self._after = ""
 
-    def read(self, node: LexborNode, tag: str, role: int) -> Role | None:
-        """Reads an element whole, or returns the role in which to walk it."""
+    def read(self, node: LexborNode, tag: str, role: int, after: str) -> Role | None:
+        """Reads an element whole, or returns the role in which to walk it.
+
+        `after` is the character that follows it in its line.
+        """
+        self._after = after
         return _READERS[role](self, node, tag)
 
     def read_literal(self, node: LexborNode, tag: str) -> bool:
@@ -49,7 +53,7 @@ class Reader(Builder):
         alt = attributes.get("alt") or ""
         if self._add_formula(node, formulas.from_image(node, attributes)):
             return
-        if len(alt) == 1 and alt.isupper() and not self.parts and _text_after(node)[:1].isalpha():
+        if len(alt) == 1 and alt.isupper() and not self.parts and self._after.isalpha():
             self.parts.append(alt)  # an initial
         else:
             self.images += 1
@@ -76,7 +80,7 @@ class Reader(Builder):
         neighbours = (visibility.beside(node, side) for side in ("prev", "next"))
         is_replaced = any(other is not None and other.tag == "ins" for other in neighbours)
         is_in_word = bool(self.parts) and self.parts[-1][-1:].isalpha()
-        if is_replaced or (is_in_word and _text_after(node)[:1].islower()):
+        if is_replaced or (is_in_word and self._after.islower()):
             return None
         return Role.STRUCK
 
@@ -97,25 +101,6 @@ class Reader(Builder):
         if not is_block and text:
             self.lead = self.lead or tag
             self.parts.append(f"{LITERAL}{text}{LITERAL}")
-
-    def _box_or_inline(self, node: LexborNode, tag: str) -> Role | None:
-        if tag.endswith(":math"):
-            self._math(node, tag)
-            return None
-        if tag == "noscript":
-            is_box = bool(node.text().strip())
-        elif tag == "button":
-            is_box = not self._is_in_a_sentence(node)
-        else:
-            is_box = any(child.tag in markup.BOXES for child in node.iter())
-        return Role.BOX if is_box else Role.INLINE
-
-    def _is_in_a_sentence(self, node: LexborNode) -> bool:
-        after = _text_after(node).strip()
-        if not self.parts:
-            return after[:1].islower() or after[:1] == ","
-        before = self.parts[-1][-2:]
-        return bool(after) or (before[:1].islower() and before[1:] == " ")
 
     def _add_tex_source(self, node: LexborNode, tag: str, label: str) -> bool:
         """Markdown renderers put formulas in `code` and `pre` for a script to typeset."""
@@ -155,18 +140,6 @@ class Reader(Builder):
         return True
 
 
-def _text_after(node: LexborNode) -> str:
-    """The text that follows an element in its line, past the ends of a few inline elements."""
-    for _ in range(4):
-        if (after := node.next) is not None:
-            is_inline = markup.ROLES.get(after.tag or "", Role.BOX) < Role.BOX
-            return ((after.first_child or after) if is_inline else after).text_content or ""
-        if node.parent is None or node.parent.tag in markup.CODE_LINES:
-            break
-        node = node.parent
-    return ""
-
-
 _READERS = {
     Role.IMAGE.value: Reader._image,
     Role.SCRIPT.value: Reader._script,
@@ -176,5 +149,4 @@ _READERS = {
     Role.RAISED.value: Reader._raised,
     Role.STRUCK.value: Reader._struck,
     Role.TABLE.value: Reader._table,
-    Role.EITHER.value: Reader._box_or_inline,
 }

@@ -23,12 +23,11 @@ def embedded_html(page: Page, shown: int) -> str:
     """The page's text as HTML, if its data holds far more than the `shown` characters."""
     is_shell = shown < MIN_LETTERS
     texts: dict[str, None] = {}
-    for script in page.data:
-        is_linked = "ld+" in (script.attrs.get("type") or "")
-        if not (is_linked or is_shell):
+    for is_linked, script in page.data:
+        if not (is_linked or is_shell) or not 2 * shown < len(script) <= MAX_SCRIPT:
             continue
-        source = script.text()
-        if len(source) > MAX_SCRIPT or not (is_shell or '"articleBody"' in source):
+        source = str(script, "utf-8", "replace")
+        if not (is_shell or '"articleBody"' in source):
             continue
         try:
             data = json.loads(source.strip().rstrip(";"), strict=False)

@@ -1,34 +1,33 @@
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from typing import final
 
 from transforms.html.page import Page
 
-class Features(NamedTuple):
+@final
+class Features:
     """Box 0 is the page and its own parent. A box comes before those inside it."""
 
-    blocks: NDArray[Any]
+    blocks: memoryview
     """Numbers, a row per block."""
-    boxes: NDArray[Any]
+    boxes: memoryview
     """Numbers, a row per box."""
-    size: NDArray[Any]
+    size: memoryview
     """Each block's length in letters."""
-    box: NDArray[Any]
+    box: memoryview
     """Each block's innermost box."""
-    parent: NDArray[Any]
-    start: NDArray[Any]
-    end: NDArray[Any]
-    box_label: NDArray[Any]
+    parent: memoryview
+    start: memoryview
+    end: memoryview
+    box_label: memoryview
     """The bag of words of each box's label. The next two name bags as well."""
-    block_label: NDArray[Any]
-    opening: NDArray[Any]
-    peers: NDArray[Any]
+    block_label: memoryview
+    opening: memoryview
+    peers: memoryview
     """A number that the blocks with one path share."""
-    heading: NDArray[Any]
+    heading: memoryview
     """The last heading up to each block, or else block 0."""
-    words: NDArray[Any]
+    words: memoryview
     """The bags end to end, each after a 0."""
-    level: NDArray[Any]
+    level: memoryview
     """1, 2 or 3 for a heading of that level or deeper, and else 0."""
 
 def features(page: Page) -> Features:

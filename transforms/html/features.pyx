@@ -1,7 +1,8 @@
+# cython: initializedcheck=False
 """What the model sees of a page: numbers for each block and box, and bags of words."""
 
 cimport cython
-from libc.math cimport fabs, log1pf, sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t
 
 from transforms.html cimport words
@@ -9,26 +10,17 @@ from transforms.html.echoes cimport Echo, Echoes
 from transforms.html.feature_table cimport BlockFeatures, BoxFeatures
 from transforms.html.page cimport CODE, MENU, Block, Box, Page
 
-from collections import namedtuple
-
 import numpy as np
 
-from transforms.html import marks
 from transforms.html.hints import Hint
 
 cdef enum:
+    LOGS = 1024
     OPENING = 32  # characters of a block that the model reads as words
 
 cdef int64_t IN_TEXT = 256**7  # sets the words of texts apart from those of labels
 cdef int FOLDED = Hint.FOLDED
-cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, MATH = marks.MATH
-
-Features = namedtuple(
-    "Features",
-    "blocks boxes size box parent start end box_label block_label opening peers heading "
-    "words level",
-    module=__name__,
-)
+cdef float[LOGS] LOG_OF = np.log1p(np.arange(LOGS)) / 4
 
 cdef struct Amounts:
     double prose, link_share, size, plain, images, code, repeated, hidden, headings
@@ -36,7 +28,7 @@ cdef struct Amounts:
 cdef struct BlockFacts:
     Amounts own
     Amounts before  # of all earlier blocks
-    int[words.CLASSES] classes
+    int[words.COUNTS] classes
     Echo echo
     int characters, ending
     bint is_title, is_first
@@ -49,7 +41,13 @@ cdef struct BoxFacts:
 
 cdef struct Kin:  # what has one label, one opening or one path
     int blocks, boxes
+    int level  # of a heading, plus one
     double block_prose, box_prose, link_share
+
+
+@cython.final
+cdef class Features:
+    pass
 
 
 def features(Page page not None):
@@ -62,8 +60,7 @@ cdef class _Survey:
     cdef int count, label_count, title_at, peak, best, summary
     cdef Echoes echoes
     cdef bint has_title
-    cdef object by_block, by_box
-    cdef int[:] box, block_label, opening, peers, heading, level, parent, start, end, box_label
+    cdef int[::1] box, block_label, opening, peers, heading, level, parent, start, end, box_label
     cdef bytearray block_memory, box_memory, kin_memory
     cdef BlockFacts* facts
     cdef BoxFacts* boxes
@@ -73,13 +70,11 @@ cdef class _Survey:
     def __init__(self, Page page):
         self.blocks, self.count = page.blocks, len(page.blocks)
         self.texts = [(<Block?>block).text.strip() for block in page.blocks]
-        self.by_block = np.zeros((6, self.count), np.intc)
-        self.by_box = np.zeros((4, len(page.boxes)), np.intc)
-        cdef int[:, :] columns = self.by_block
+        cdef int[:, ::1] columns = np.zeros((6, self.count), np.intc)
         self.box, self.block_label = columns[0], columns[1]
         self.opening, self.peers = columns[2], columns[3]
         self.heading, self.level = columns[4], columns[5]
-        columns = self.by_box
+        columns = np.zeros((4, len(page.boxes)), np.intc)
         self.parent, self.start = columns[0], columns[1]
         self.end, self.box_label = columns[2], columns[3]
         self.block_memory = bytearray((self.count + 1) * sizeof(BlockFacts))
@@ -122,9 +117,10 @@ cdef class _Survey:
             self.block_label[i] = labels.setdefault(block.label, len(labels))
             self.peers[i] = paths.setdefault(block.path, len(paths))
         self.label_count = len(labels)
-        cdef list levels = [_heading_level(label) for label in labels]
         for i, text in enumerate(self.texts):
-            self.level[i] = levels[self.block_label[i]]
+            kin = &self.kin[self.block_label[i]]
+            kin.level = kin.level or 1 + _heading_level((<Block>self.blocks[i]).label)
+            self.level[i] = kin.level - 1
             self.heading[i] = i if self.level[i] or not i else self.heading[i - 1]
             self.opening[i] = openings.setdefault(text[:OPENING], len(labels) + len(openings))
         self.bags = [*labels, *[text.lower() for text in openings]]
@@ -207,20 +203,22 @@ cdef class _Survey:
             if likeness > most:
                 most, self.summary = likeness, i
 
-    cdef features(self):
-        blocks = np.empty((self.count, sizeof(BlockFeatures) // sizeof(float)), np.float32)
-        boxes = np.empty((len(self.parent), sizeof(BoxFeatures) // sizeof(float)), np.float32)
-        sizes = np.empty(self.count)
-        cdef float[:, ::1] block_rows = blocks, box_rows = boxes
-        cdef double[::1] size = sizes
+    cdef Features features(self):
+        cdef Features seen = Features.__new__(Features)
+        seen.blocks = np.empty((self.count, sizeof(BlockFeatures) // sizeof(float)), np.float32)
+        seen.boxes = np.empty((len(self.parent), sizeof(BoxFeatures) // sizeof(float)), np.float32)
+        seen.size, seen.words = np.empty(self.count), self.word_keys()
         cdef int i
         for i in range(self.count):
-            self.describe_block(i, <BlockFeatures*>&block_rows[i, 0])
-            size[i] = self.facts[i].own.size
+            self.describe_block(i, <BlockFeatures*>&seen.blocks[i, 0])
+            seen.size[i] = self.facts[i].own.size
         for i in range(len(self.parent)):
-            self.describe_box(i, <BoxFeatures*>&box_rows[i, 0])
-        box, *others, level = self.by_block
-        return Features(blocks, boxes, sizes, box, *self.by_box, *others, self.word_keys(), level)
+            self.describe_box(i, <BoxFeatures*>&seen.boxes[i, 0])
+        seen.box, seen.block_label, seen.opening = self.box, self.block_label, self.opening
+        seen.peers, seen.heading, seen.level = self.peers, self.heading, self.level
+        seen.parent, seen.start, seen.end = self.parent, self.start, self.end
+        seen.box_label = self.box_label
+        return seen
 
     cdef describe_box(self, int b, BoxFeatures* row):
         cdef Amounts* inside = &self.boxes[b].inside
@@ -259,7 +257,6 @@ cdef class _Survey:
 
     cdef describe_block(self, int i, BlockFeatures* row):
         cdef Block block = self.blocks[i]
-        cdef str text = self.texts[i]
         cdef BlockFacts* facts = &self.facts[i]
         cdef Amounts* page = &self.boxes[0].inside
         cdef Kin* kin = &self.kin[self.block_label[i]]
@@ -268,18 +265,12 @@ cdef class _Survey:
         cdef BoxFacts* with_title = &self.boxes[self.boxes[self.box[i]].shared[0]]
         cdef BoxFacts* with_peak = &self.boxes[self.boxes[self.box[i]].shared[1]]
         cdef double characters = facts.characters, links_before = facts.before.link_share
-        cdef int breaks = 0, level = self.level[i]
+        cdef int level = self.level[i]
         cdef int description_words = self.echoes.description_words
-        cdef bint is_row = False, has_math = False
-        cdef Py_UCS4 character
-        for character in text:
-            breaks += character == BREAK
-            is_row |= character == CELL
-            has_math |= character == MATH
         row.size = _log(facts.own.size)
         row.stops = _log(facts.classes[words.STOP])
         row.commas = _log(facts.classes[words.COMMA])
-        row.breaks = _log(breaks)
+        row.breaks = _log(facts.classes[words.BREAKS])
         row.images = _log(block.images)
         row.same_openings = _log(self.kin[self.opening[i]].blocks - 1)
         row.kin = _log(kin.blocks)
@@ -314,8 +305,8 @@ cdef class _Survey:
         row.is_h1 = level == 1
         row.is_h2 = level == 2
         row.is_lower_heading = level == 3
-        row.is_row = is_row
-        row.has_math = has_math
+        row.is_row = facts.classes[words.CELLS] > 0
+        row.has_math = facts.classes[words.FORMULAS] > 0
         row.is_code = block.kind == CODE
         row.is_menu = block.kind == MENU
         row.is_hidden = block.hidden
@@ -343,18 +334,26 @@ cdef class _Survey:
     cdef double prose_since_title(self, int i) noexcept:
         return max(self.facts[i].before.prose - self.facts[self.title_at].before.prose, 0)
 
-    cdef word_keys(self):
-        keys = np.empty(len(self.bags) + sum(map(len, self.bags)), np.int64)
-        cdef int64_t[::1] view = keys
+    cdef int64_t[::1] word_keys(self):
+        cdef Py_ssize_t most = 0
+        for bag in self.bags:
+            most += 1 + len(<str>bag)
+        cdef int64_t[::1] view = np.empty(most, np.int64)
         cdef int64_t* end = &view[0]
         cdef int number
         for number, bag in enumerate(self.bags):
             end = words.add_keys(bag, IN_TEXT * (number >= self.label_count), end)
-        return keys[: end - &view[0]]
+        return view[: end - &view[0]]
 
 
 cdef inline float _log(double count) noexcept:
-    return log1pf(count) / 4 if count else 0
+    """A quarter of log(1 + count), by a table, which is quick and the same everywhere."""
+    cdef float halvings = 0
+    while count >= LOGS - 1:
+        count, halvings = (count + 1) / 16 - 1, halvings + 4
+    cdef int whole = <int>count if count > 0 else 0
+    cdef float step = LOG_OF[whole + 1] - LOG_OF[whole]
+    return LOG_OF[whole] + (count - whole) * step + halvings * LOG_OF[1]
 
 
 cdef inline Amounts _plus(Amounts* one, Amounts* other, double factor) noexcept:
@@ -373,10 +372,12 @@ cdef int _ending(str text) except -1:
     return 1 if last in '.!?。！？"”।؟' else 2 if last in ":：" else 4 if last in "»›>→" else 0
 
 
+@cython.boundscheck(False)
+@cython.wraparound(False)
 cdef int _heading_level(str label) except -1:
     cdef Py_ssize_t i, last = len(label) - 1
     for i in range(last):
-        if label[i] == "h" and "1" <= label[i + 1] <= "6":
+        if (label[i] == "h") & (<unsigned int><Py_UCS4>label[i + 1] - 49 < 6):
             if (i == 0 or label[i - 1] == " ") and (i + 1 == last or label[i + 2] == " "):
                 return min(ord(label[i + 1]) - ord("0"), 3)
     return 0

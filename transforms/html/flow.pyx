@@ -1,6 +1,9 @@
+# cython: boundscheck=False, wraparound=False
 """A block's text as a reader sees it."""
 
-from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_FromKindAndData, PyUnicode_KIND
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from transforms.html import marks
 
@@ -8,13 +11,28 @@ cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, SEAM = marks.SEAM, GAP = ma
 cdef Py_UCS4 MATH = marks.MATH, LITERAL = marks.LITERAL, SCRIPT_END = marks.SCRIPT_END
 
 
+ctypedef fused Unit:
+    uint8_t
+    uint16_t
+    uint32_t
+
+
 def flow(str text not None):
-    cdef bytearray memory = bytearray(2 * len(text) * sizeof(Py_UCS4))
-    cdef Py_UCS4* out = <Py_UCS4*><char*>memory
+    if PyUnicode_KIND(text) == 1:
+        return _flow(text, <const uint8_t*>PyUnicode_DATA(text))
+    if PyUnicode_KIND(text) == 2:
+        return _flow(text, <const uint16_t*>PyUnicode_DATA(text))
+    return _flow(text, <const uint32_t*>PyUnicode_DATA(text))
+
+
+cdef str _flow(str text, const Unit* units):
+    cdef Py_ssize_t i = -1, size = len(text), length = 0, last = 0  # where `before` stands
+    cdef bytes memory = PyBytes_FromStringAndSize(NULL, 2 * size * sizeof(Unit) + 2)
+    cdef Unit* out = <Unit*><char*>memory
     cdef Py_UCS4 character, before = 0
-    cdef Py_ssize_t i, length = 0, last = 0  # where `before` stands in the text
     cdef bint space = False, seam = False, gap = False, has_cells = False, has_breaks = False
-    for i, character in enumerate(text):
+    while (i := i + 1) < size:
+        character = units[i]
         if not "!" <= character <= "~":
             if character == " " or character.isspace():
                 space = True
@@ -33,16 +51,23 @@ def flow(str text not None):
         elif seam:
             space = _would_make_a_false_word(before, character, gap)
         if space and length:
-            out[length], length = " ", length + 1
-        out[length], length = character, length + 1
-        before, last, space, seam, gap = character, i, False, False, False
-    text = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, length)
+            out[length], length = 32, length + 1
+        out[length], length = units[i], length + 1
+        # Most of a text is ASCII with single spaces. A NUL ends it.
+        while i + 1 < size and _is_plain(units[i + 1 + (units[i + 1] == 32)]):
+            out[length], length, i = units[i + 1], length + 1, i + 1
+        before, last, space, seam, gap = units[i], i, False, False, False
+    text = PyUnicode_FromKindAndData(sizeof(Unit), out, length)
     if has_cells:
         cells = [cell.strip() for cell in text.split(marks.CELL)]
         return "\t".join(cells).rstrip() if len(cells) - cells.count("") > 1 else "".join(cells)
     if has_breaks:
         return "\n".join(filter(None, [line.strip() for line in text.split(marks.BREAK)]))
     return text
+
+
+cdef inline bint _is_plain(uint32_t unit) noexcept:
+    return unit - 33U < 94U
 
 
 cdef bint _wraps(str text, Py_ssize_t before, Py_ssize_t after) except -1:

@@ -1,5 +1,6 @@
 """Takes out of the kept blocks what is plainly not text, and what the page says twice."""
 
+from transforms.html.features cimport Features
 from transforms.html.page cimport TEXT, Block
 
 from transforms.html import phrases
@@ -15,13 +16,14 @@ cdef int MAX_RUN = 300  # blocks
 cdef int MAX_QUOTES = 50  # and blocks of each; all are looked for in the whole text
 
 
-def drop_furniture(list blocks, seen, unsigned char[::1] keep):
+cdef drop_furniture(list blocks, Features seen, unsigned char[::1] keep):
     """Labels of adverts and buttons, notices, and a gallery's captions beside a text."""
     cdef const double[::1] size = seen.size
     cdef const int[::1] level = seen.level
     cdef Block block
     cdef int i
     cdef double letters = 0
+    cdef str text
     cdef list captions = [], notices = []
     for i, block in enumerate(blocks):
         if not keep[i] or block.kind != TEXT:
@@ -50,7 +52,7 @@ def drop_furniture(list blocks, seen, unsigned char[::1] keep):
         _drop_dialog(blocks, seen, i, keep)
 
 
-cdef _drop_dialog(list blocks, seen, int notice, unsigned char[::1] keep):
+cdef _drop_dialog(list blocks, Features seen, int notice, unsigned char[::1] keep):
     """The small box that holds a word about cookies and a button to accept them."""
     cdef int i, start, end, box = seen.box[notice]
     for i in range(notice + 1, min(notice + MAX_DIALOG, len(blocks))):
@@ -72,7 +74,7 @@ cdef bint _is_slot(list blocks, int i) except -1:
     return count <= 3 and count < len(blocks)
 
 
-def drop_repeats(list blocks, seen, unsigned char[::1] keep):
+cdef drop_repeats(list blocks, Features seen, unsigned char[::1] keep):
     """A layout's second copy of a paragraph, and quotations of what the page says elsewhere."""
     cdef const double[::1] size = seen.size
     cdef Block block

@@ -14,7 +14,6 @@ from transforms.html.markup import names
 class Hint(IntFlag):
     LITERAL = auto()
     """Perhaps code or math."""
-    MENU = auto()
     NOISE = auto()
     """Text that no reader sees, or that stands for an icon."""
     HIDDEN = auto()
@@ -66,9 +65,6 @@ IN_CLASS_OR_ID = {
 IN_CLASS = IN_CLASS_OR_ID | {
     Hint.LITERAL: _whole(markup.LITERAL_CLASSES) | names("codeblock codesnippet codeview codelist"),
     Hint.MATH: {" math "},
-    Hint.MENU: _whole(
-        names("dropdown-menu footer menu nav navbar navigation site-footer site-header")
-    ),
     Hint.NOISE: _whole(
         names(
             "anchorjs-link hash-link header-anchor headerlink jammer line-numbers-wrapper "
@@ -84,7 +80,6 @@ IN_CLASS = IN_CLASS_OR_ID | {
     Hint.DROP_CAP: names("dropcap firstletter initial lettrine"),
 }
 IN_ROLE = {
-    Hint.MENU: _whole(names("contentinfo menu navigation")),
     Hint.POPUP: {"tooltip"},
     Hint.CONSENT: {"dialog"},
     Hint.INGREDIENTS: {"ingredient"},
@@ -99,4 +94,9 @@ IN_STYLE = {
     Hint.STRUCK: {"line-through"},
     Hint.UNNUMBERED: names("list-style:none list-style-type:none"),
 }
+MENU_CLASSES = _whole(
+    names("dropdown-menu footer menu nav navbar navigation site-footer site-header")
+)
+"""Each holds `men`, `nav`, `foo` or `hea`, which are looked for first."""
+MENU_ROLES = _whole(names("contentinfo menu navigation"))
 OF_TAG = {"blockquote": Hint.QUOTE, "dialog": Hint.CONSENT, "figcaption": Hint.CAPTION}

@@ -26,12 +26,11 @@ class Role(IntEnum):
     CODE = 12
     INLINE_CODE = 13
     RAISED = 14
-    MENU = 15
-    TABLE = 16
-    STRUCK = 17
-    TEMPLATE = 18
-    META = 19
-    EITHER = 20
+    TABLE = 15
+    STRUCK = 16
+    TEMPLATE = 17
+    META = 18
+    EITHER = 19
     """A box or an inline element, depending on what it holds and where it stands."""
 
 
@@ -71,12 +70,19 @@ ROLES = {
     "br": Role.BREAK,
     "hr": Role.RULE,
     "img": Role.IMAGE,
-    "footer": Role.MENU,
-    "nav": Role.MENU,
+    "nav": Role.BOX,
     "script": Role.SCRIPT,
     "table": Role.TABLE,
     "tr": Role.ROW,
 }
+
+SHAPES = names(
+    "animate animatetransform circle clippath defs desc ellipse feblend fecolormatrix fecomposite "
+    "feflood fegaussianblur femerge femergenode femorphology feoffset filter g lineargradient line "
+    "mask metadata path pattern polygon polyline radialgradient rect stop style symbol text title "
+    "tspan use"
+)
+"""The usual elements of an `svg`, none of which ends it."""
 
 STANDS_APART = names("label time")
 """Inline elements that never continue the word of the element before them."""
@@ -124,7 +130,7 @@ CODE_CHROME_CLASS = re.compile(
 )
 CODE_EXTRAS = names("enlighter-raw ttc")
 """A hidden copy of the code, and tool tips."""
-CODE_SKIPPED = SKIPPED | names("-comment button script textarea clipboard-copy")
+CODE_SKIPPED = SKIPPED | names("button script textarea clipboard-copy")
 NOT_IN_CODE = "pre, textarea, h1, h2, h3, h4, h5, h6, article, blockquote, img"
 PRESERVING_STYLE = re.compile(r"white-space\s*:\s*pre")
 MONOSPACE = re.compile(r"mono(?!type)|courier|consolas|menlo|monaco")
@@ -184,6 +190,15 @@ RENDERING_OPTIONS = re.compile(
 """What an image service reads at the start of a formula, and that is no part of it."""
 
 TYPESETTER_HINTS = ("athJax", "athjax", "katex", "KaTeX", "renderMath", "sciimath", "ASCIIMath")
+
+TOGGLES = names("aria-controls aria-expanded data-bs-toggle data-toggle")
+READ_ATTRIBUTES = (MATH_ATTRIBUTES | TOGGLES) | names(
+    "alt alttext aria-hidden block class close colspan content data-lazy-src data-src data-type "
+    "display encoding face hidden id itemprop linethickness mathvariant mode name notation open "
+    "popover property reversed role rowspan separators shadowroot shadowrootmode src start style "
+    "type value"
+)
+"""No other attribute reaches the parser."""
 
 LITERAL_CLASSES = CODE_CLASSES | MATH_CLASSES
 

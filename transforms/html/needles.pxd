@@ -1,22 +1,22 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 cdef enum:
-    MAX_REMEMBERED = 120
+    SLOTS = 4096
+    MAX_NEEDLES = 512
+    MAX_LETTERS = 40
 
-cdef struct Answer:
-    int length, flags
-    char[MAX_REMEMBERED] text
+cdef struct Needle:
+    uint64_t head, mask  # its first eight bytes
+    int length, flags, following
+    char[MAX_LETTERS] text
 
 
 @cython.final
 cdef class Needles:
     cdef unsigned char[256] folded
-    cdef unsigned short[4096] first
-    cdef unsigned short[512] following
-    cdef int[512] flags
+    cdef unsigned short[SLOTS] first
+    cdef Needle[MAX_NEEDLES] needles
     cdef unsigned char border
-    cdef list needles
-    cdef Answer[256] recent
 
     cdef int find(self, const char* text, Py_ssize_t length) noexcept
-    cdef int search(self, const char* text, Py_ssize_t length) noexcept

@@ -1,7 +1,8 @@
 """Which of a few hundred words an attribute holds, without making a Python string of it."""
 
 cimport cython
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memcpy, memset
 
 cdef enum:
     MAX_TEXT = 1000
@@ -19,48 +20,46 @@ cdef class Needles:
         for byte in range(256):
             folded = ord(" ") if bytes([byte]).isspace() else bytes([byte]).lower()[0]
             self.folded[byte] = 0 if byte in ignored else folded
-        self.needles = [b""]  # 0 ends a chain
-        cdef bytes needle
+        cdef bytes letters
+        cdef Needle* needle
+        cdef int number = 0  # which ends a chain
         for flag, texts in needles.items():
             for text in sorted(texts):
-                needle = text.encode().lower().translate(None, ignored)
-                if len(needle) < 3 or len(self.needles) == 512:
-                    raise ValueError(f"too short, or one too many: {text!r}")
-                number, slot = len(self.needles), _slot(needle)
-                self.following[number], self.first[slot] = self.first[slot], number
-                self.flags[number] = flag
-                self.needles.append(needle)
+                letters, number = text.encode().lower().translate(None, ignored), number + 1
+                if not 3 <= len(letters) <= MAX_LETTERS or number == MAX_NEEDLES:
+                    raise ValueError(f"too short, too long or one too many: {text!r}")
+                needle, slot = &self.needles[number], _slot(letters)
+                needle.following, self.first[slot] = self.first[slot], number
+                needle.flags, needle.length = flag, len(letters)
+                memcpy(needle.text, <char*>letters, needle.length)
+                memcpy(&needle.head, needle.text, 8)
+                memset(&needle.mask, 0xFF, min(needle.length, 8))
 
     cdef int find(self, const char* text, Py_ssize_t length) noexcept:
-        """A page uses most of its classes many times, so answers are remembered."""
-        if not 0 < length <= MAX_REMEMBERED:
-            return self.search(text, length)
-        cdef int slot = 37 * length + 11 * text[0] + 5 * text[length // 2] + text[length - 1]
-        cdef Answer* answer = &self.recent[slot & 255]
-        if answer.length != length or memcmp(answer.text, text, length):
-            answer.length, answer.flags = length, self.search(text, length)
-            memcpy(answer.text, text, length)
-        return answer.flags
-
-    cdef int search(self, const char* text, Py_ssize_t length) noexcept:
-        cdef unsigned char[MAX_TEXT + 2] plain
-        cdef Py_ssize_t i, last, size = 1
+        cdef unsigned char[MAX_TEXT + MAX_LETTERS + 2] plain
+        cdef unsigned short[MAX_TEXT + 2] places
+        cdef Py_ssize_t i, size = 1, count = 0
         cdef int number, found = 0
-        cdef bytes needle
+        cdef unsigned char byte
+        cdef uint64_t head
         plain[0] = self.border
         for i in range(min(length, MAX_TEXT)):
-            plain[size] = self.folded[<unsigned char>text[i]]
-            size += plain[size] != 0
+            plain[size] = byte = self.folded[<unsigned char>text[i]]
+            size += byte != 0
         plain[size] = self.border
-        for i in range(size - 1):
-            number = self.first[_slot(plain + i)]
+        memset(plain + size + 1, 0, MAX_LETTERS)
+        for i in range(size - 1):  # without a branch, which could not be predicted
+            places[count] = i
+            count += self.first[_slot(plain + i)] != 0
+        for i in range(count):
+            at = plain + places[i]
+            memcpy(&head, at, 8)
+            number = self.first[_slot(at)]
             while number:
-                needle = <bytes>self.needles[number]
-                last = len(needle) - 1
-                if i + last <= size and plain[i + last] == (<unsigned char*>needle)[last]:
-                    if not memcmp(plain + i, <char*>needle, last):
-                        found |= self.flags[number]
-                number = self.following[number]
+                needle = &self.needles[number]
+                if head & needle.mask == needle.head and not memcmp(at, needle.text, needle.length):
+                    found |= needle.flags
+                number = needle.following
         return found
 
 

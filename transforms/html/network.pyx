@@ -1,67 +1,82 @@
+# cython: wraparound=False, initializedcheck=False
 """The network that scores blocks. A test holds it to the torch model that trains its weights.
 
 Every sum has a fixed order, which BLAS does not promise, so all processors give the same scores.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport pow, sqrt
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
+
+from transforms.html.features cimport Features
 
 import numpy as np
 
-cdef extern from "simd.h":
-    enum: TILE
-    void dense_tile(const float*, const float*, const float*, Py_ssize_t, Py_ssize_t, float*)
+cdef extern from "dense.h":
+    enum: TILE, LANES
+    ctypedef struct Part:
+        const float** rows
+        Py_ssize_t width
+    void dense_tile(const Part*, Py_ssize_t, const float*, const float*, Py_ssize_t, float*)
 
 cpdef enum:
     ROUNDS = 2
     NEARBY = 6  # blocks before and after a block that it hears from
 
+cdef enum:
+    MAX_PARTS = 12
+
 
 @cython.final
 @cython.no_gc
-cdef class _Matrix:
-    """Its memory is padded to whole tiles of rows."""
+cdef class _Rows:
+    """A matrix that is padded to whole tiles of rows, or a choice of another's rows."""
 
     cdef float* cells
-    cdef Py_ssize_t rows, width
-
-    def __cinit__(self, Py_ssize_t rows, Py_ssize_t width):
-        self.rows, self.width = rows, width
-        self.cells = <float*>PyMem_Calloc((rows + TILE) * width, sizeof(float))
-        if not self.cells:
-            raise MemoryError
+    cdef Py_ssize_t count, width, shift
+    cdef _Rows source
+    cdef const int* index
 
     def __dealloc__(self):
         PyMem_Free(self.cells)
 
-    cdef inline float* row(self, Py_ssize_t number) except NULL:
-        if not 0 <= number < self.rows:
-            raise IndexError(number)
-        return self.cells + number * self.width
+    cdef inline float* row(self, Py_ssize_t number) noexcept:
+        """Past either end, it is the row at that end."""
+        cdef _Rows source = self
+        if self.source is not None:
+            number = self.index[min(number, self.count - 1)] if self.index else number + self.shift
+            source = self.source
+        return source.cells + min(max(number, 0), source.count - 1) * self.width
 
-    cdef _Matrix take(self, const int[::1] index):
-        cdef _Matrix taken = _Matrix(len(index), self.width)
-        cdef Py_ssize_t i
-        for i in range(taken.rows):
-            memcpy(taken.row(i), self.row(index[i]), self.width * sizeof(float))
+    cdef _Rows take(self, const int[::1] index):
+        cdef _Rows taken = self.shifted(0)
+        taken.index, taken.count = &index[0], len(index)
         return taken
 
-    cdef _Matrix shifted(self, Py_ssize_t by):
-        """Each row's neighbour. At either end, a row is its own."""
-        cdef _Matrix taken = _Matrix(self.rows, self.width)
-        cdef Py_ssize_t i, neighbour
-        for i in range(self.rows):
-            neighbour = min(max(i + by, 0), self.rows - 1)
-            memcpy(taken.row(i), self.row(neighbour), self.width * sizeof(float))
+    cdef _Rows shifted(self, Py_ssize_t by):
+        cdef _Rows taken = _Rows.__new__(_Rows)
+        taken.source, taken.shift, taken.count, taken.width = self, by, self.count, self.width
         return taken
 
+    cdef _Rows cleared(self):
+        memset(self.cells, 0, self.count * self.width * sizeof(float))
+        return self
 
-cdef _Matrix _matrix(const float[:, ::1] array):
-    cdef _Matrix matrix = _Matrix(array.shape[0], array.shape[1])
-    memcpy(matrix.cells, &array[0, 0], matrix.rows * matrix.width * sizeof(float))
+
+cdef _Rows _empty(Py_ssize_t count, Py_ssize_t width):
+    cdef _Rows matrix = _Rows.__new__(_Rows)
+    matrix.count, matrix.width = count, width
+    matrix.cells = <float*>PyMem_Malloc((count + TILE) * width * sizeof(float))
+    if not matrix.cells:
+        raise MemoryError
+    return matrix
+
+
+cdef _Rows _matrix(const float[:, ::1] array):
+    cdef _Rows matrix = _empty(array.shape[0], array.shape[1])
+    memcpy(matrix.cells, &array[0, 0], matrix.count * matrix.width * sizeof(float))
     return matrix
 
 
@@ -73,180 +88,191 @@ cdef inline void _add(float* total, const float* row, Py_ssize_t width) noexcept
 
 @cython.final
 cdef class _Means:
-    """Means over ranges of blocks, in which a block weighs the root of its size."""
+    """Means over ranges and groups of blocks, in which a block weighs the root of its size."""
 
     cdef bytearray memory
     cdef double* totals  # a row for each block and one more; its last column is the weight
-    cdef Py_ssize_t rows, width
+    cdef _Rows values
 
-    def __init__(self, _Matrix values, const double[::1] size):
-        cdef Py_ssize_t i, k, width = values.width
-        self.rows, self.width = values.rows, width
-        self.memory = bytearray((self.rows + 1) * (width + 1) * sizeof(double))
+    def __init__(self, _Rows values not None, const double[::1] size):
+        cdef Py_ssize_t i, k
+        self.values = values
+        self.memory = bytearray((values.count + 1) * (LANES + 1) * sizeof(double))
         self.totals = <double*><char*>self.memory
         cdef double* before = self.totals
         cdef double weight
-        for i in range(self.rows):
-            weight, row, after = sqrt(size[i]), values.row(i), before + width + 1
-            for k in range(width):
+        for i in range(values.count):
+            weight, row, after = sqrt(size[i]), values.row(i), before + LANES + 1
+            for k in range(LANES):
                 after[k] = before[k] + weight * row[k]
-            after[width], before = before[width] + weight, after
+            after[LANES], before = before[LANES] + weight, after
 
-    cdef _Matrix within(self, const int[::1] starts, const int[::1] ends):
-        cdef _Matrix means = _Matrix(len(starts), self.width)
+    cdef _Rows within(self, const int[::1] starts, const int[::1] ends):
+        cdef _Rows means = _empty(len(starts), LANES)
         cdef Py_ssize_t i
-        for i in range(means.rows):
+        for i in range(means.count):
             self.write(means.row(i), starts[i], ends[i])
         return means
 
-    cdef _Matrix around(self, Py_ssize_t start, Py_ssize_t end):
+    cdef _Rows around(self, Py_ssize_t start, Py_ssize_t end):
         """For each block, over a range that is counted from it."""
-        cdef _Matrix means = _Matrix(self.rows, self.width)
+        cdef _Rows means = _empty(self.values.count, LANES)
         cdef Py_ssize_t i
-        for i in range(self.rows):
+        for i in range(means.count):
             self.write(means.row(i), i + start, i + end)
         return means
 
     cdef void write(self, float* mean, Py_ssize_t start, Py_ssize_t end) noexcept:
-        cdef double* low = self.totals + min(max(start, 0), self.rows) * (self.width + 1)
-        cdef double* high = self.totals + min(max(end, 0), self.rows) * (self.width + 1)
-        cdef double share = 1 / (high[self.width] - low[self.width] + 1)
+        cdef double* low = self.totals + min(max(start, 0), self.values.count) * (LANES + 1)
+        cdef double* high = self.totals + min(max(end, 0), self.values.count) * (LANES + 1)
+        cdef double share = 1 / (high[LANES] - low[LANES] + 1)
         cdef Py_ssize_t k
-        for k in range(self.width):
+        for k in range(LANES):
             mean[k] = (high[k] - low[k]) * share
 
-
-cdef _Matrix _group_means(_Matrix values, const int[::1] groups, const double[::1] size):
-    """Weighted as in `_Means`."""
-    cdef _Matrix means = _Matrix(values.rows, values.width), weights = _Matrix(values.rows, 1)
-    cdef Py_ssize_t i, k
-    cdef float weight
-    for i in range(values.rows):
-        weight, row, mean = sqrt(size[i]), values.row(i), means.row(groups[i])
-        weights.row(groups[i])[0] += weight
-        for k in range(values.width):
-            mean[k] += weight * row[k]
-    for i in range(values.rows):
-        weight, mean = weights.cells[i] + 1, means.row(i)
-        for k in range(values.width):
-            mean[k] /= weight
-    return means
+    cdef _Rows among(self, const int[::1] groups, const double[::1] size):
+        cdef Py_ssize_t i, k, count = 0
+        for i in range(len(groups)):
+            count = max(count, groups[i] + 1)
+        cdef _Rows means = _empty(count, LANES).cleared(), weights = _empty(count, 1).cleared()
+        cdef float weight
+        for i in range(len(groups)):
+            weight, row, mean = sqrt(size[i]), self.values.row(i), means.row(groups[i])
+            weights.row(groups[i])[0] += weight
+            for k in range(LANES):
+                mean[k] += weight * row[k]
+        for i in range(count):
+            weight, mean = weights.cells[i] + 1, means.row(i)
+            for k in range(LANES):
+                mean[k] /= weight
+        return means.take(groups)
 
 
 @cython.final
 cdef class Network:
+    """Words and messages are `LANES` wide, and other layers a multiple of that."""
+
     cdef dict weights
     cdef int64_t[::1] keys  # a hash table of the vocabulary, in which -1 is a free slot
-    cdef int[::1] numbers
+    cdef short[::1] numbers  # a free slot has that of a row of zeros
 
     def __init__(self, arrays):
-        self.weights = {
-            name: _matrix(np.atleast_2d(array))
-            for name, array in arrays.items()
-            if name != "vocabulary"
-        }
-        vocabulary = arrays["vocabulary"].tolist()
+        arrays = dict(arrays)
+        vocabulary = arrays.pop("vocabulary").tolist()
+        if any([arrays[name].shape[1] != LANES for name in ("embedding", "tell0.weight")]):
+            raise ValueError(f"words and messages must be {LANES} wide")
+        arrays["embedding"] = np.pad(arrays["embedding"], ((0, 1), (0, 0)))
+        self.weights = {name: _matrix(np.atleast_2d(array)) for name, array in arrays.items()}
         self.keys = np.full(4 << len(vocabulary).bit_length(), -1, np.int64)
-        self.numbers = np.zeros(len(self.keys), np.intc)
+        self.numbers = np.full(len(self.keys), len(vocabulary), np.short)
         for number, key in enumerate(vocabulary):
-            slot = self.slot(key)
+            slot = _slot(&self.keys[0], len(self.keys), key)
             self.keys[slot], self.numbers[slot] = key, number
 
-    def logits(self, seen):
+    def logits(self, Features seen not None):
         cdef const int[::1] box = seen.box, parent = seen.parent, start = seen.start, end = seen.end
-        cdef _Matrix bags = self.embed(seen.words), boxes, blocks, told, inside, page, change
-        cdef const int[::1] roots = np.zeros(len(box), np.intc)
+        cdef const int[::1] peers = seen.peers, heading = seen.heading
+        cdef const double[::1] size = seen.size
+        cdef _Rows bags = self.embed(seen.words), boxes, blocks, told, inside, first, change
         cdef _Means means
         boxes = self.layer("box", [_matrix(seen.boxes), bags.take(seen.box_label)])
         own = [_matrix(seen.blocks), bags.take(seen.block_label), bags.take(seen.opening)]
         blocks = self.layer("block", [*own, self.inherit(boxes, parent).take(box)])
         for step in range(ROUNDS):
             told = self.layer(f"tell{step}", [blocks])
-            means = _Means(told, seen.size)
+            means = _Means(told, size)
             inside = means.within(start, end)
             boxes = self.layer(f"box{step}", [boxes, inside, inside.take(parent), told.take(start)])
-            page = self.layer(f"page{step}", [boxes.take(roots[:1])])
+            first = boxes.take(parent[:1])
             heard = [
                 told.shifted(-1),
                 told.shifted(1),
                 means.around(-NEARBY, 0),
                 means.around(1, NEARBY + 1),
-                page.take(roots),
-                _group_means(told, seen.peers, seen.size).take(seen.peers),
-                told.take(seen.heading),
+                self.layer(f"page{step}", [first]),
+                means.among(peers, size),
+                told.take(heading),
                 self.inherit(boxes, parent).take(box),
             ]
             change = self.layer(f"block{step}", [blocks, *heard])
-            _add(blocks.cells, change.cells, min(blocks.width, change.width) * blocks.rows)
+            _add(blocks.cells, change.cells, min(blocks.width, change.width) * blocks.count)
         return self.out(blocks)
 
-    cdef Py_ssize_t slot(self, int64_t key) except -1:
-        cdef uint64_t mask = len(self.keys) - 1
-        cdef uint64_t slot = (<uint64_t>key * 0x9E3779B97F4A7C15ULL) >> 40 & mask
-        while self.keys[slot] != key and self.keys[slot] != -1:
-            slot = (slot + 1) & mask
-        return slot
-
-    cdef _Matrix embed(self, const int64_t[::1] words):
+    @cython.boundscheck(False)
+    cdef _Rows embed(self, const int64_t[::1] words):
         """For each bag, the sum of its known words, scaled down by their number."""
-        cdef _Matrix embedding = self.weights["embedding"], bags
-        cdef Py_ssize_t i, k, slot, count = 0, bag = 0, known = 0
+        cdef _Rows embedding = self.weights["embedding"], bags
+        cdef Py_ssize_t i, k, bag, number, known, count = 0, length = len(words)
+        cdef Py_ssize_t slots = len(self.keys), unknown = embedding.count - 1
+        cdef float[LANES] total
         cdef float scale
-        for i in range(len(words)):
+        for i in range(length):
             count += words[i] == 0
-        bags = _Matrix(count, embedding.width)
-        for i in range(len(words)):
-            slot, row = self.slot(words[i]), bags.row(bag)
-            if self.keys[slot] != -1:
-                _add(row, embedding.row(self.numbers[slot]), bags.width)
-                known += 1
-            if i + 1 == len(words) or words[i + 1] == 0:
-                scale = pow(known, -0.4)
-                for k in range(bags.width):
-                    row[k] *= scale
-                bag, known = bag + 1, 0
+        bags, i = _empty(max(count, 1), LANES).cleared(), 0
+        for bag in range(count):
+            memset(total, 0, sizeof(total))
+            known = 0
+            while True:
+                number = self.numbers[_slot(&self.keys[0], slots, words[i])]
+                _add(total, embedding.cells + number * LANES, LANES)
+                known, i = known + (number != unknown), i + 1
+                if i == length or not words[i]:
+                    break
+            scale = pow(known, -0.4)
+            for k in range(LANES):
+                bags.cells[bag * LANES + k] = total[k] * scale
         return bags
 
-    cdef _Matrix inherit(self, _Matrix boxes, const int[::1] parent):
+    cdef _Rows inherit(self, _Rows boxes, const int[::1] parent):
         """For each box, a sum over the 16 boxes from it upwards. Some columns fade faster."""
-        cdef _Matrix sums = _Matrix(boxes.rows, boxes.width), fading = self.weights["fading"]
+        cdef _Rows sums = _empty(boxes.count, boxes.width).cleared()
+        cdef _Rows fading = self.weights["fading"]
         cdef Py_ssize_t b, k, depth, width = min(boxes.width, fading.width)
         cdef int[16] chain
-        for b in range(1, boxes.rows):  # the page itself hands nothing down
+        for b in range(1, boxes.count):  # the page itself hands nothing down
             chain[0], depth, total = b, 1, sums.row(b)
             while depth < 16 and parent[chain[depth - 1]]:
                 chain[depth], depth = parent[chain[depth - 1]], depth + 1
+            if depth < 16:  # then the parent's sum holds all but the last step
+                memcpy(total, sums.row(parent[b]), width * sizeof(float))
+                depth = 1
             for depth in range(depth - 1, -1, -1):
                 row = boxes.row(chain[depth])
                 for k in range(width):
                     total[k] = total[k] * fading.cells[k] + row[k]
         return sums
 
-    cdef _Matrix layer(self, str name, list inputs):
-        cdef _Matrix weight = self.weights[f"{name}.weight"], bias = self.weights[f"{name}.bias"]
-        cdef _Matrix part, tile = _Matrix(TILE, weight.rows)
-        cdef _Matrix out = _Matrix((<_Matrix>inputs[0]).rows, weight.width)
-        cdef Py_ssize_t first, i, column, width = sum([part.width for part in inputs])
-        if (width, bias.width) != (weight.rows, weight.width) or weight.width % TILE:
-            raise ValueError(f"layer {name} must take {width} numbers, and give a multiple of 8")
-        for first in range(0, out.rows, TILE):
-            column = 0
-            for part in inputs:
-                for i in range(min(TILE, out.rows - first)):
-                    memcpy(tile.row(i) + column, part.row(first + i), part.width * sizeof(float))
-                column += part.width
-            dense_tile(tile.cells, weight.cells, bias.cells, width, weight.width, out.row(first))
+    cdef _Rows layer(self, str name, list inputs):
+        cdef _Rows weight = self.weights[f"{name}.weight"], bias = self.weights[f"{name}.bias"]
+        cdef _Rows rows, out = _empty((<_Rows>inputs[0]).count, weight.width)
+        cdef Part[MAX_PARTS] parts
+        cdef Py_ssize_t first, i, number, width = sum([rows.width for rows in inputs])
+        if (width, bias.width) != (weight.count, weight.width) or weight.width % LANES:
+            raise ValueError(f"layer {name} must take {width} numbers, and give a multiple of 16")
+        for first in range(0, out.count, TILE):
+            for number, rows in enumerate(inputs):
+                parts[number].width = rows.width
+                for i in range(TILE):
+                    parts[number].rows[i] = rows.row(first + i)
+            dense_tile(parts, len(inputs), weight.cells, bias.cells, weight.width, out.row(first))
         return out
 
-    cdef out(self, _Matrix blocks):
-        cdef _Matrix weight = self.weights["out.weight"], bias = self.weights["out.bias"]
-        logits = np.empty(blocks.rows)
+    cdef out(self, _Rows blocks):
+        cdef _Rows weight = self.weights["out.weight"], bias = self.weights["out.bias"]
+        logits = np.empty(blocks.count)
         cdef double[::1] view = logits
         cdef Py_ssize_t i, k
         cdef double total
-        for i in range(blocks.rows):
+        for i in range(blocks.count):
             total, row = bias.cells[0], blocks.row(i)
             for k in range(min(blocks.width, weight.width)):
                 total += row[k] * weight.cells[k]
             view[i] = total
         return logits
+
+
+cdef inline Py_ssize_t _slot(const int64_t* keys, uint64_t count, int64_t key) noexcept:
+    cdef uint64_t slot = (<uint64_t>key * 0x9E3779B97F4A7C15ULL) >> 40 & (count - 1)
+    while (keys[slot] != key) & (keys[slot] != -1):
+        slot = (slot + 1) & (count - 1)
+    return slot

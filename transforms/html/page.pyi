@@ -51,9 +51,8 @@ class Page:
     boxes: list[Box]
     """In the order in which they close: a box comes after those inside it."""
     scripts: list[str]
-    """The addresses and the code of scripts that may set up a typesetter."""
-    data: list[LexborNode]
-    """The scripts that hold JSON."""
+    data: list[tuple[bool, memoryview]]
+    """This and `scripts` are as in `Pruned`."""
     literals: list[tuple[LexborNode, str, int]]
     """Each element that was read as a formula or as code, with its text and kind of block."""
     def __init__(

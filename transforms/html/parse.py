@@ -2,11 +2,14 @@
 
 import re
 from codecs import BOM_UTF8
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from w3lib.encoding import html_encoding, html_to_unicode
 
 from transforms.html.limits import LimitExceeded, check_markup
+from transforms.html.prune import Pruned
+from transforms.html.styles import Styles
 
 _EMPTY_RAW_TEXT = re.compile(rb"<(iframe|script|style|textarea|title)\b([^<>]*+)(?<=/)>")
 """Closed in XHTML, but to an HTML parser the start of text that swallows the page."""
@@ -38,8 +41,21 @@ def to_utf8(html: bytes | str, content_type: str | None, max_bytes: int) -> tupl
     return source, True
 
 
-def parse(source: bytes, max_nodes: int, max_depth: int) -> LexborHTMLParser:
+class Parsed(NamedTuple):
+    tree: LexborHTMLParser
+    styles: Styles
+    pruned: Pruned
+
+
+def parse(source: bytes, max_nodes: int, max_depth: int, is_whole: bool = False) -> Parsed:
+    """Unless it `is_whole`, the tree holds only what the walk reads."""
     if source.startswith(b"<?xml"):
         source = _EMPTY_RAW_TEXT.sub(rb"<\1\2></\1>", source)
-    check_markup(source, max_nodes, max_depth)
-    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    pruned = Pruned(source)
+    styles = Styles(source, pruned.sheets)
+    if any(map(pruned.has_dropped, styles.attributes)):
+        pruned = Pruned(source, also=styles.attributes)
+    markup = source if is_whole or pruned.is_crowded else pruned.markup
+    check_markup(markup, max_nodes, max_depth)
+    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    return Parsed(tree, styles, pruned)

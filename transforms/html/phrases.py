@@ -3,13 +3,13 @@
 import re
 
 READ_MORE = re.compile(
-    r"(?:^\W*(?:more|continue|mehr)|(?:read|show|see|view) "
+    r"(?:^\W*(?:more|continue|mehr)|(?<![a-z])(?:(?:read|show|see|view) "
     r"(?:more|less|all|on|(?:the )?(?:full|rest|whole)[a-z ]{0,16})"
     r"|(?:continue|keep) reading|(?:click to )?expand|weiterlesen|mehr (?:lesen|anzeigen|erfahren)"
     r"|lire la suite|(?:voir|lire|en savoir) plus|(?:leer|ver|mostrar) más|seguir leyendo"
     r"|(?:leia|ler|ver) mais|leggi (?:tutto|di più)|continua a leggere|lees (?:meer|verder)"
     r"|läs mer|czytaj (?:więcej|dalej)|(?:читать|показать) (?:далее|дальше|ещё|полностью)"
-    r"|devamını oku|(?:阅读|展开|查看)(?:全文|更多)|続きを読む|もっと見る|더 ?보기)\W{0,6}$"
+    r"|devamını oku|(?:阅读|展开|查看)(?:全文|更多)|続きを読む|もっと見る|더 ?보기))\W{0,6}$"
 )
 ADVERT = re.compile(
     r"\W*(?:ads?|advert(?:isements?|ising)?|sponsored(?: content| links?)?|paid content"

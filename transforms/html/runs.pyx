@@ -3,9 +3,8 @@
 cimport cython
 
 from transforms.html.feature_table cimport BlockFeatures
+from transforms.html.features cimport Features
 from transforms.html.page cimport Block
-
-import numpy as np
 
 from transforms.html import phrases
 from transforms.html.hints import Hint
@@ -18,9 +17,17 @@ cdef int MAX_BREAK = 12  # blocks of figures and adverts that may interrupt a te
 cdef int SENTENCE = 60  # letters
 cdef int ASIDE = Hint.ADVERT | Hint.CAPTION, INGREDIENTS = Hint.INGREDIENTS, LEAD = Hint.LEAD
 
+cdef struct Peers:
+    double letters, kept, lost
+    int posts, last
 
-def complete(list blocks, seen, const double[::1] chance, unsigned char[::1] keep):
-    cdef _Runs runs = _Runs(blocks, seen, chance, keep)
+
+cdef complete(list blocks, Features seen, const double[::1] chance, unsigned char[::1] keep):
+    cdef _Runs runs = _Runs.__new__(_Runs)
+    runs.blocks, runs.count, runs.chance, runs.keep = blocks, len(blocks), chance, keep
+    runs.size, runs.level, runs.peers, runs.box = seen.size, seen.level, seen.peers, seen.box
+    runs.rows, runs.memory = seen.blocks, bytearray(len(blocks) * sizeof(Peers))
+    runs.groups = <Peers*><char*>runs.memory
     runs.add_paragraphs()
     runs.add_replies()
     runs.close_gaps()
@@ -36,11 +43,8 @@ cdef class _Runs:
     cdef const int[::1] level, peers, box
     cdef const float[:, ::1] rows
     cdef unsigned char[::1] keep
-
-    def __init__(self, list blocks, seen, const double[::1] chance, unsigned char[::1] keep):
-        self.blocks, self.count, self.chance, self.keep = blocks, len(blocks), chance, keep
-        self.size, self.level, self.peers, self.box = seen.size, seen.level, seen.peers, seen.box
-        self.rows = seen.blocks
+    cdef bytearray memory
+    cdef Peers* groups
 
     cdef const BlockFeatures* of(self, int i) noexcept:
         return <const BlockFeatures*>&self.rows[i, 0]
@@ -55,10 +59,9 @@ cdef class _Runs:
     cdef add_paragraphs(self):
         """The peers of the main text's paragraphs, between them or soon after."""
         cdef int i, last = -1, end = 0, main = 0
-        cdef double[::1] letters = np.zeros(self.count)
         for i in range(self.count):
-            letters[self.peers[i]] += self.size[i] * self.keep[i]
-            if self.keep[i] and letters[self.peers[i]] >= letters[main]:
+            self.groups[self.peers[i]].letters += self.size[i] * self.keep[i]
+            if self.keep[i] and self.groups[self.peers[i]].letters >= self.groups[main].letters:
                 main, end = self.peers[i], i
         for i in range(self.count):
             if self.peers[i] != main:
@@ -71,22 +74,21 @@ cdef class _Runs:
 
     cdef add_replies(self):
         """Where most of a thread's posts are kept, so are the others, however short."""
-        cdef int i, peers
-        cdef int[::1] posts = np.zeros(self.count, np.intc), last = np.zeros(self.count, np.intc)
-        cdef double[::1] kept = np.zeros(self.count), lost = np.zeros(self.count)
+        cdef int i
+        cdef Peers* peers
         cdef double total = 0
         for i in range(self.count):
-            peers = self.peers[i]
-            posts[peers] += not posts[peers] or self.box[i] != self.box[last[peers]]
-            last[peers] = i
+            peers = &self.groups[self.peers[i]]
+            peers.posts += not peers.posts or self.box[i] != self.box[peers.last]
+            peers.last = i
             if self.keep[i]:
-                kept[peers] += self.size[i]
+                peers.kept += self.size[i]
                 total += self.size[i]
             else:
-                lost[peers] += self.size[i]
+                peers.lost += self.size[i]
         for i in range(self.count):
-            peers = self.peers[i]
-            if posts[peers] > 2 and kept[peers] > max(total / 3, lost[peers]):
+            peers = &self.groups[self.peers[i]]
+            if peers.posts > 2 and peers.kept > max(total / 3, peers.lost):
                 self.keep[i] |= self.size[i] < 2 * SENTENCE and self.is_prose(i)
 
     cdef close_gaps(self):
@@ -137,15 +139,25 @@ cdef class _Runs:
         cdef bint is_named = (<Block>self.blocks[start]).hints & INGREDIENTS
         if end - start < 2 and not self.of(start).breaks:
             return is_named and self.of(start).digit_share > 0
+        cdef str text
         for i in range(start, end):
-            if self.of(i).digit_share > 0:
-                text = (<Block>self.blocks[i]).text[:99].lstrip()
-                counted += text[:1].isnumeric()
+            if self.of(i).digit_share > 0 and _opens_with_a_number((<Block>self.blocks[i]).text):
+                text, counted = (<Block>self.blocks[i]).text[:99].lstrip(), counted + 1
                 if self.of(i).link_share < 1 and phrases.QUANTITY.match(text.lower()):
                     measured += 1
         if measured and counted >= 3 and 2 * counted >= end - start:
             return True
         if not counted and self.of(start).link_share > 0.9:
             return False
-        heading = (<Block>self.blocks[start - 1]).text[:200].strip().lower() if start else ""
-        return is_named or phrases.INGREDIENTS.fullmatch(heading) is not None
+        if is_named or not start or self.size[start - 1] > SENTENCE:
+            return is_named
+        heading = (<Block>self.blocks[start - 1]).text[:200].strip().lower()
+        return phrases.INGREDIENTS.fullmatch(heading) is not None
+
+
+cdef bint _opens_with_a_number(str text) noexcept:
+    cdef Py_UCS4 character
+    for character in text:
+        if not character.isspace():
+            return character.isnumeric()
+    return False

@@ -1,16 +1,36 @@
+cimport cython
+
 from transforms.html.dom cimport Bytes
+from transforms.html.scan cimport At
+
+cdef enum:
+    MAX_SELECTORS = 2000
+    SLOTS = 1024
+
+cdef struct Selector:  # of a rule that hides
+    At start, end
+    At key, key_end  # its last class or id, with the sign
+    int state
+    unsigned short following
 
 
+@cython.final
 cdef class Styles:
+    cdef readonly set attributes
+    cdef bytes source
+    cdef list sheets, unkeyed
     cdef object tree
-    cdef dict hiding  # the selectors that hide, by the class or id in which they end
-    cdef dict hidden
-    cdef list shown  # the selectors that give some other display
-    cdef char[4096] may_hide
-    cdef int searches
+    cdef set hidden
+    cdef Selector[MAX_SELECTORS + 1] selectors
+    cdef unsigned short[SLOTS] first
+    cdef int count, searches
 
-    cdef read(self, Bytes css, int conditions)
-    cdef add(self, str selectors)
-    cdef bint hides(self, size_t element, bytes sign, Bytes names) except -1
-    cdef bint matches(self, bytes subject, size_t element) except -1
-    cdef set find(self, bytes subject)
+    cdef read(self, At at, At end, int conditions)
+    cdef add_all(self, At at, At end)
+    cdef add(self, At start, At end)
+    cdef attach(self, tree)
+    cdef bint hides_all(self, char sign, Bytes names) except -1
+    cdef bint hides(self, size_t element) except -1
+    cdef settle(self, Selector* first)
+    cdef search(self, list selectors)
+    cdef bint may_show(self, bytes key, bint is_subject) except -1

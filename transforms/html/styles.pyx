@@ -1,112 +1,233 @@
-"""What a page's own `style` elements hide, at any width and in any state."""
+"""What a page's own `style` elements hide, at any width and in any state.
 
-from libc.string cimport memchr
+A selector is filed under its last class or id, and is only looked at when the walk meets that.
+"""
 
-from transforms.html.dom cimport Bytes, decode, text_of
+cimport cython
+from libc.string cimport memcmp
+
+from transforms.html.dom cimport Bytes
 from transforms.html.needles cimport Needles
+from transforms.html.scan cimport At, find, find_either, find_words, is_letter, is_space
 
 import re
 
 from selectolax.lexbor import SelectolaxError
 
-from transforms.html.markup import HIDING_STYLES
+from transforms.html import markup
 
 cdef enum:
     HIDES = 1
     DISPLAYS = 2
-    MAX_RULES = 2000
-    MAX_SEARCHES = 30  # each passes over the whole tree
+    MAX_SEARCHES = 30  # each passes over all sheets and the whole tree
+
+cdef enum:
+    UNSEEN, SETTLED, HIDES_ALL
 
 cdef Needles DECLARATIONS = Needles(
-    {HIDES: HIDING_STYLES, DISPLAYS: ("display:", "visibility:visible")}, b" \t\r\n"
+    {HIDES: markup.HIDING_STYLES, DISPLAYS: ("display:", "visibility:visible")}, b" \t\r\n"
 )
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|@(?:charset|import)[^;]*;", re.DOTALL)
 _ALWAYS = re.compile(rb"@(?:media (?:only )?(?:all|screen)|layer [\w-]+)\s*\Z")
-_SUBJECT = re.compile(r"[.#][\w-]+\Z")
+_ATTRIBUTE = re.compile(rb"\[\s*([\w-]+)")
+_COMPOUNDS = re.compile(rb"(?:\[[^\]]*\]?|[^\s>+~\[])+")
 _STILL_THE_SUBJECT = re.compile(rb"(?:[.:\[][^\s>+~,{]*)?\s*[,{]")
+cdef frozenset NOT_WORTH_A_SEARCH = frozenset(
+    [name.encode() for name in markup.SKIPPED | markup.names("* body br hr html img script")]
+)
 
 
+@cython.final
 cdef class Styles:
-    def __init__(self, tree):
-        self.tree, self.hiding, self.hidden, self.shown = tree, {}, {}, []
-        for sheet in tree.tags("style"):
-            media = (sheet.attrs.get("media") or "all").strip().lower()
-            if sheet.parent.tag != "noscript" and media != "print":
-                self.read(text_of(sheet.mem_id), media not in ("all", "screen"))
+    def __init__(self, bytes source not None, list sheets not None):
+        self.source, self.sheets, self.unkeyed = source, [], []
+        self.attributes, self.hidden = set(), set()
+        cdef At first = source
+        cdef Py_ssize_t start, end
+        for media, start, end in sheets:
+            if (media := media.lower()) != b"print" and 0 <= start < end <= len(source):
+                self.sheets.append((start, end))
+                self.read(first + start, first + end, media not in (b"", b"all", b"screen"))
 
-    cdef read(self, Bytes css, int conditions):
-        cdef const char* at = css.data
-        cdef const char* end = at + css.length
-        cdef const char* opening
-        cdef const char* closing = NULL
-        while (opening := <const char*>memchr(at, b"{", end - at)):
-            if closing < at and not (closing := <const char*>memchr(at, b"}", end - at)):
+    cdef read(self, At at, At end, int conditions):
+        cdef At brace = find_either(at, end, b"{", b"}"), following, word = at
+        while brace < end:
+            following = find_either(brace + 1, end, b"{", b"}")
+            if brace[0] == b"}":  # of a group such as `@media`
+                conditions = max(conditions - 1, 0)
+            elif following[0] == b"{":
+                conditions += conditions > 0 or not _always_holds(at, brace)
+            elif following < end:
+                if not conditions and word <= brace:
+                    word = find_words(brace, end, b"nonedden-999-100", 4, 4)
+                if not conditions and word < following:
+                    if DECLARATIONS.find(<char*>brace, following - brace) & HIDES:
+                        self.add_all(at, brace)
+                brace, following = following, find_either(following + 1, end, b"{", b"}")
+            at, brace = brace + 1, following
+
+    cdef add_all(self, At at, At end):
+        cdef At start = at
+        cdef int depth = 0
+        while at < end:
+            depth += (at[0] in b"([") - (at[0] in b")]")
+            if at[0] == b"/" and at[1] == b"*":
+                at += 3
+                while at < end and not (at[0] == b"/" and at[-1] == b"*"):
+                    at += 1
+                start = at + 1
+            elif not depth and (at[0] == b";" or at[0] == b"-" == at[-1] and at[-2] == b"!"):
+                start = at + 1
+            elif not depth and at[0] == b",":
+                self.add(start, at)
+                start = at + 1
+            at += 1
+        self.add(start, end)
+
+    cdef add(self, At start, At end):
+        while start < end and is_space(start[0]):
+            start += 1
+        while start < end and is_space(end[-1]):
+            end -= 1
+        cdef At at = start, key = NULL
+        cdef bint has_attribute = False
+        while at < end:
+            if at[0] in b":\\":
                 return
-            if closing < opening:  # of a group such as `@media`
-                conditions, at = max(conditions - 1, 0), closing + 1
-            elif memchr(opening + 1, b"{", closing - opening - 1):
-                if conditions or not _ALWAYS.search(at[: opening - at][-40:]):
-                    conditions += 1
-                at = opening + 1
-            else:
-                effect = DECLARATIONS.find(opening, closing - opening)
-                if effect & HIDES:
-                    if not conditions and len(self.hiding) < MAX_RULES:
-                        self.add(decode(Bytes(at, opening - at)))
-                elif effect:
-                    self.shown.append(at[: opening + 1 - at])
-                at = closing + 1
+            key = at if at[0] in b".#" else key
+            has_attribute |= at[0] == b"["
+            at = find(at, end, b"]") if at[0] == b"[" else at + 1
+        if start >= end or self.count + len(self.unkeyed) == MAX_SELECTORS:
+            return
+        if has_attribute:
+            self.attributes.update(_ATTRIBUTE.findall(start[: end - start]))
+        if not key:
+            self.unkeyed.append(start[: end - start])
+            return
+        at = key + 1
+        while at < end and _is_in_a_name(at[0]):
+            at += 1
+        cdef unsigned int slot = _slot(key + 1, at)
+        self.count += 1
+        self.selectors[self.count] = Selector(start, end, key, at, UNSEEN, self.first[slot])
+        self.first[slot] = self.count
 
-    cdef add(self, str selectors):
-        if "/*" in selectors or "@" in selectors or "<" in selectors:
-            selectors = _COMMENT.sub("", selectors)
-        cdef str selector
-        cdef bytes subject
-        for selector in selectors.split(","):
-            selector = selector.strip()
-            start = max(selector.rfind("."), selector.rfind("#"))
-            if start >= 0 and ":" not in selector and _SUBJECT.match(selector, start):
-                subject = selector[start:].encode()
-                self.hiding.setdefault(subject, []).append(selector)
-                self.may_hide[_slot(<char*>subject + 1, len(subject) - 1)] = True
+    cdef attach(self, tree):
+        """Applies the selectors that have only tags and attributes."""
+        self.tree = tree
+        cdef list wanted = []
+        for selector in self.unkeyed[:MAX_SEARCHES]:
+            subject = b"".join(_COMPOUNDS.findall(selector)[-1:])
+            key = subject.partition(b"[")[0]
+            if key.lower() in NOT_WORTH_A_SEARCH or subject in (b"", b"[hidden]"):
+                continue
+            if b"cloak" not in selector and b"hidden" not in subject:  # until a script has loaded
+                named = _ATTRIBUTE.search(subject)
+                if not self.may_show(named[0] if named else key, not named):
+                    wanted.append(selector)
+        self.search(wanted)
 
-    cdef bint hides(self, size_t element, bytes sign, Bytes names) except -1:
-        """`names` are the element's classes with the sign `.`, or its id with `#`."""
-        cdef size_t start = 0, end
-        for end in range(names.length + 1 if self.hiding else 0):
-            if end == names.length or <unsigned char>names.data[end] <= b" ":
-                if end > start and self.may_hide[_slot(names.data + start, end - start)]:
-                    subject = sign + names.data[start:end]
-                    if subject in self.hiding and self.matches(subject, element):
-                        return True
-                start = end + 1
-        return False
+    cdef bint hides_all(self, char sign, Bytes names) except -1:
+        """`names` are an element's classes with the sign `.`, or its id with `#`."""
+        if not (self.count and names.length):
+            return False
+        cdef At start = <At>names.data, end = start + names.length, at = start
+        cdef Selector* selector
+        cdef bint is_hidden = False
+        while start < end:
+            at = start
+            while at < end and at[0] > b" ":
+                at += 1
+            selector = &self.selectors[self.first[_slot(start, at)]]
+            while selector.key and not _is_filed_under(selector, sign, start, at):
+                selector = &self.selectors[selector.following]
+            if selector.key and selector.state == UNSEEN:
+                self.settle(selector)
+            is_hidden, start = is_hidden or selector.state == HIDES_ALL, at + 1
+        return is_hidden
 
-    cdef bint matches(self, bytes subject, size_t element) except -1:
-        if subject not in self.hidden:
-            self.hidden[subject] = self.find(subject)
-        return self.hidden[subject] is None or element in self.hidden[subject]
+    cdef bint hides(self, size_t element) except -1:
+        """By a longer selector. `hides_all` has seen the element, and those above it."""
+        return len(self.hidden) and element in self.hidden
 
-    cdef set find(self, bytes subject):
-        """The addresses of the hidden elements with this class or id; None for all of them."""
+    cdef settle(self, Selector* first):
+        first.state = SETTLED
+        cdef bytes key = first.key[: first.key_end - first.key]
+        cdef list own = [], inner = []
+        cdef Selector* other = first
+        while other.key:
+            if _is_filed_under(other, first.key[0], first.key + 1, first.key_end):
+                selector = other.start[: other.end - other.start]
+                subject = _COMPOUNDS.findall(selector)[-1]
+                if key in subject:
+                    own.append(selector)
+                elif subject.partition(b"[")[0].lower() not in NOT_WORTH_A_SEARCH:
+                    inner.append(selector)
+            other = &self.selectors[other.following]
+        own = [] if not own or self.may_show(key, True) else own
+        if key in own:
+            first.state = HIDES_ALL
+        else:
+            self.search(own + ([] if not inner or self.may_show(key, False) else inner))
+
+    cdef search(self, list selectors):
+        if not selectors:
+            return
+        try:
+            found = self.tree.css(b",".join(selectors[-10:]).decode(errors="replace"))
+        except SelectolaxError:
+            return
+        self.hidden.update([node.mem_id for node in found])
+
+    cdef bint may_show(self, bytes key, bint is_subject) except -1:
+        """Whether a rule that names this gives some other display, or it is too late to tell."""
         self.searches += 1
         if self.searches > MAX_SEARCHES:
-            return set()
-        for following in b"".join(self.shown).split(subject)[1:]:
-            if _STILL_THE_SUBJECT.match(following):  # another rule may show it again
-                return set()
-        selectors = self.hiding[subject]
-        if subject.decode() in selectors:
-            return None
-        try:
-            return {node.mem_id for node in self.tree.css(",".join(selectors[:10]))}
-        except SelectolaxError:
-            return set()
+            return True
+        cdef At first = self.source, at, end, opening = NULL, closing, word = key
+        cdef Py_ssize_t start, stop, size = len(key)
+        cdef bint shows = False
+        for start, stop in self.sheets:
+            at, end, closing = first + start - 1, first + stop, first
+            while (at := _find_name(at + 1, end, word, size)) < end:
+                if closing < at:
+                    opening = find_either(at, end, b"{", b"}")
+                    closing = find(opening, end, b"}")
+                    shows = DECLARATIONS.find(<char*>opening, closing - opening) == DISPLAYS
+                if shows and at < opening:
+                    following = at - first + size
+                    if not is_subject or _STILL_THE_SUBJECT.match(self.source, following, stop):
+                        return True
+        return False
 
 
-cdef inline unsigned int _slot(const char* name, size_t length) noexcept:
+cdef At _find_name(At at, At end, At name, Py_ssize_t size) noexcept:
+    """Where a class, id, tag or attribute stands whole."""
+    while at < end:
+        at = find_words(at, end, <char*>name, 1, 4) if size >= 4 else find(at, end, name[0])
+        if end - at > size and not (memcmp(at, name, size) or _is_in_a_name(at[size])):
+            if not is_letter(name[0]) or at[-1] in b"{}, \t\n>+~/":
+                return at
+        at += 1
+    return end
+
+
+cdef bint _always_holds(At group, At brace) except -1:
+    group = max(group, brace - 40)
+    return find(group, brace, b")") == brace and bool(_ALWAYS.search(group[: brace - group]))
+
+
+cdef inline bint _is_in_a_name(unsigned char byte) noexcept:
+    return is_letter(byte) or b"0" <= byte <= b"9" or byte in b"-_" or byte >= 0x80
+
+
+cdef inline bint _is_filed_under(Selector* selector, char sign, At name, At end) noexcept:
+    if selector.key[0] != sign or selector.key_end - selector.key - 1 != end - name:
+        return False
+    return not memcmp(selector.key + 1, name, end - name)
+
+
+cdef inline unsigned int _slot(At at, At end) noexcept:
     cdef unsigned int total = 0
-    cdef size_t i
-    for i in range(length):
-        total = 31 * total + name[i]
-    return total % 4096
+    while at < end:
+        total, at = 31 * total + at[0], at + 1
+    return total % SLOTS

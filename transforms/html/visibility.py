@@ -1,10 +1,11 @@
 """Whether a reader sees as text what attributes mark as hidden, an icon or a pop-up."""
 
 import re
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from transforms.html import phrases
+from transforms.html import markup, phrases
 from transforms.html.builder import Builder
 from transforms.html.hints import Hint
 
@@ -16,7 +17,6 @@ _FOLDED = re.compile(
 )
 _STREAMED = re.compile(r"S:[0-9a-f]+")
 """React sends the slow parts of a page last, hidden, with a script that puts them in place."""
-_TOGGLES = frozenset(("aria-controls", "aria-expanded", "data-bs-toggle", "data-toggle"))
 _ICON_NAME = re.compile(r"[a-z0-9_]{2,40}")
 _PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 _ICON_FONT = re.compile(
@@ -41,11 +41,11 @@ def is_folded(node: LexborNode, so_far: Builder) -> bool:
     name = attributes.get("id") or ""
     if _STREAMED.fullmatch(name):
         return True
-    if _FOLDED.search(f"{attributes.get('class')} {attributes.get('role')} {name}"[:300].lower()):
+    if _names_a_fold(f"{attributes.get('class')} {attributes.get('role')}") or _names_a_fold(name):
         return True
     before, after = beside(node, "prev"), beside(node, "next")
     for control in (before, before and before.first_child):
-        if control is not None and not _TOGGLES.isdisjoint(control.attributes):
+        if control is not None and not markup.TOGGLES.isdisjoint(control.attributes):
             return True
     last = so_far.page.blocks[-1:]
     if (
@@ -58,7 +58,17 @@ def is_folded(node: LexborNode, so_far: Builder) -> bool:
     texts = so_far.parts[-2:] or [block.text for block in last]
     if after is not None and after.is_element_node and so_far.may_search():
         texts.append(after.text())
-    return any(phrases.READ_MORE.search(text[-200:].rstrip()[-30:].lower()) for text in texts)
+    return any(_offers_more(text[-200:].rstrip()[-30:]) for text in texts)
+
+
+@lru_cache(maxsize=256)
+def _names_a_fold(label: str) -> bool:
+    return _FOLDED.search(label[:300].lower()) is not None
+
+
+@lru_cache(maxsize=256)
+def _offers_more(ending: str) -> bool:
+    return phrases.READ_MORE.search(ending.lower()) is not None
 
 
 def is_icon(node: LexborNode) -> bool:

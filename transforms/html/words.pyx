@@ -1,10 +1,14 @@
 """The characters and words of a block, as the model sees them."""
 
-from libc.stdint cimport int64_t
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from libc.stdint cimport int64_t, uint64_t
+
+from transforms.html import marks
 
 cdef enum:
     KEY_BYTES = 7
 
+cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, MATH = marks.MATH
 cdef unsigned char[256] CLASS_BY_FIRST_BYTE
 for kind, members in (  # a later line overrides an earlier one
     (SIGN, [*range(33, 127), 0xC2, 0xE2, 0xF0]),
@@ -21,10 +25,24 @@ for kind, members in (  # a later line overrides an earlier one
 
 cdef void count_classes(str text, int* counts) noexcept:
     """Adds each character to its class, which follows from its first byte in UTF-8."""
+    cdef void* data = PyUnicode_DATA(text)
+    cdef int kind, width = PyUnicode_KIND(text)
+    cdef Py_ssize_t i, start = 0, length = len(text)
     cdef Py_UCS4 character
-    for character in text:
-        if not _is_mark(character):
-            counts[CLASS_BY_FIRST_BYTE[_utf8(character) & 0xFF]] += 1
+    cdef uint64_t tally  # a byte for each class
+    while start < length:
+        tally = 0
+        for i in range(start, min(start + 255, length)):
+            character = PyUnicode_READ(width, data, i)
+            if _is_mark(character):
+                counts[<int>BREAKS] += character == BREAK
+                counts[<int>CELLS] += character == CELL
+                counts[<int>FORMULAS] += character == MATH
+            else:
+                tally += 1ULL << 8 * CLASS_BY_FIRST_BYTE[_utf8(character) & 0xFF]
+        for kind in range(CLASSES):
+            counts[kind] += tally >> 8 * kind & 0xFF
+        start += 255
 
 
 cdef int64_t* add_keys(str text, int64_t flag, int64_t* keys) noexcept:

@@ -4,35 +4,22 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.stdint cimport uint8_t
 
-cdef enum:
-    BLOCK = 128
-    LOWER = 0x20
+cdef extern from "simd.h":
+    enum: BLOCK, LOWER
+    Py_ssize_t skip_blocks(const uint8_t*, Py_ssize_t, Py_ssize_t, const uint8_t*, Py_ssize_t)
 
 
 def find_all(bytes data not None, bytes word not None):
     cdef const uint8_t* text = data
-    cdef const uint8_t* own = word
-    cdef Py_ssize_t size = len(word), last = len(data) - size, start = 0, at, n
+    cdef Py_ssize_t size = len(word), last = len(data) - size, start = 0, at
+    cdef uint8_t first = word[0] | LOWER if word else 0
     if size < 4:
         raise ValueError("a word needs four bytes")
-    cdef uint8_t a = own[0] | LOWER, b = own[1] | LOWER
-    cdef uint8_t y = own[size - 2] | LOWER, z = own[size - 1] | LOWER, seen
-    cdef const uint8_t* head
-    cdef const uint8_t* tail
     places = []
-    while start <= last:
-        seen = start + BLOCK > last
-        if not seen:  # this loop has no branch, so the compiler turns it into vector code
-            head, tail = text + start, text + start + size - 2
-            for n in range(BLOCK):
-                seen |= (
-                    (<uint8_t>(head[n] | LOWER) == a) & (<uint8_t>(head[n + 1] | LOWER) == b)
-                    & (<uint8_t>(tail[n] | LOWER) == y) & (<uint8_t>(tail[n + 1] | LOWER) == z)
-                )
-        if seen:
-            for at in range(start, min(start + BLOCK, last + 1)):
-                if text[at] | LOWER == a and data[at : at + size].lower() == word:
-                    places.append(at)
+    while (start := skip_blocks(text, start, last, word, size)) <= last:
+        for at in range(start, min(start + BLOCK, last + 1)):
+            if text[at] | LOWER == first and data[at : at + size].lower() == word:
+                places.append(at)
         start += BLOCK
     return places
 

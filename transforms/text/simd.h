@@ -1,5 +1,4 @@
-/* The two loops that need wide registers. Each is compiled with and without AVX2, and gives the
-   same bits either way: no sum is reordered. */
+/* Loops that need wide registers, compiled with and without AVX2. */
 
 #include <stddef.h>
 #include <stdint.h>
@@ -10,26 +9,26 @@
 #define WIDE_IF_POSSIBLE __attribute__((unused))
 #endif
 
-enum { TILE = 8 };
-typedef float Lanes __attribute__((vector_size(TILE * sizeof(float)), aligned(4), may_alias));
+enum { BLOCK = 128, LOWER = 0x20 };
 
-/* out = relu(rows @ weight + bias), for TILE rows. TILE divides `outputs`. */
-WIDE_IF_POSSIBLE static void dense_tile(const float *rows, const float *weight, const float *bias,
-                                        ptrdiff_t inputs, ptrdiff_t outputs, float *out) {
-    for (ptrdiff_t column = 0; column < outputs; column += TILE) {
-        Lanes sums[TILE];
-        for (int row = 0; row < TILE; row++)
-            sums[row] = *(const Lanes *)(bias + column);
-        for (ptrdiff_t input = 0; input < inputs; input++) {
-            Lanes weights = *(const Lanes *)(weight + input * outputs + column);
-            for (int row = 0; row < TILE; row++)
-                sums[row] += rows[row * inputs + input] * weights;
+/* The start of the first block in which a word may begin, in any case, or of the last block. */
+WIDE_IF_POSSIBLE static ptrdiff_t skip_blocks(const uint8_t *text, ptrdiff_t start, ptrdiff_t last,
+                                              const uint8_t *word, ptrdiff_t size) {
+    uint8_t a = word[0] | LOWER, b = word[1] | LOWER;
+    uint8_t y = word[size - 2] | LOWER, z = word[size - 1] | LOWER;
+    for (; start + BLOCK <= last; start += BLOCK) {
+        const uint8_t *head = text + start, *tail = head + size - 2;
+        uint8_t least = 1;
+#pragma GCC unroll 1
+        for (int n = 0; n < BLOCK; n++) {
+            uint8_t off = ((head[n] ^ a) | (head[n + 1] ^ b) | (tail[n] ^ y) | (tail[n + 1] ^ z));
+            off &= ~LOWER;
+            least = off < least ? off : least;
         }
-        for (int row = 0; row < TILE; row++)
-            *(Lanes *)(out + row * outputs + column) = sums[row];
+        if (!least)
+            break;
     }
-    for (ptrdiff_t cell = 0; cell < TILE * outputs; cell++)
-        out[cell] = out[cell] > 0 ? out[cell] : 0;
+    return start;
 }
 
 /* The least of factor * value + term, modulo 2**32. */

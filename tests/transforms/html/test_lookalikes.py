@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from transforms.extract import Extract
-from transforms.html.walk import cut
+from transforms.html.walk import cut_trusted
 from transforms.stage import Removal
 
 PROSE = "The tide came in over the flats, and the birds moved up the shore ahead of it, as always."
@@ -52,7 +52,7 @@ def test_the_walk_keeps(whole, html, text):
     ],
 )
 def test_a_rule_that_does_not_always_hide_hides_nothing(style):
-    page = cut(LexborHTMLParser(f"{style}<p class=a>Text"), 512)
+    page = cut_trusted(f"{style}<p class=a>Text")
     assert [(block.text, block.hidden) for block in page.blocks] == [("Text", False)]
 
 

@@ -3,7 +3,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from selectolax.lexbor import LexborHTMLParser
 
 from transforms.html.features import features
 from transforms.html.model import MODEL_FILE, shipped_network
@@ -11,7 +10,7 @@ from transforms.html.network import Network
 from transforms.html.page import TEXT, Block, Box, Page
 from transforms.html.training.network import TorchNetwork, graph, join
 from transforms.html.training.references import read_pages
-from transforms.html.walk import cut
+from transforms.html.walk import cut_trusted
 
 ARRAYS = dict(np.load(MODEL_FILE))
 PIECES = [
@@ -22,7 +21,7 @@ PIECES = [
 
 
 def seen_in(html):
-    return features(cut(LexborHTMLParser(html), 512))
+    return features(cut_trusted(html))
 
 
 def assert_scores_as_in_training(seen):
@@ -47,7 +46,7 @@ def test_real_pages_score_as_in_training(shared_data):
 
 def test_words_are_cut_as_the_vocabulary_spells_them():
     page = Page("", [Block("Extraordinary É€😀 $5", TEXT, "p mainNav2")], [Box("html", 0, 1)])
-    keys = features(page).words.tolist()
+    keys = list(features(page).words)
     spelt = [key.to_bytes(8, "little")[:7].rstrip(b"\0").decode() for key in keys]
     assert spelt == ["", "html", "", "p", "main", "nav", "", "extraor", "é", "€", "😀", "$"]
     assert [key >> 56 for key in keys] == [0] * 7 + [1] * 5

@@ -21,7 +21,7 @@ from transforms.html.training import variations
 from transforms.html.training.labels import coverage
 from transforms.html.training.references import Record, read_pages
 from transforms.html.training.variations import Labelled, Part
-from transforms.html.walk import cut
+from transforms.html.walk import cut_trusted
 
 PAGE_SETS = ("web", "chinese-and-forums")
 MANUALS = {
@@ -32,7 +32,6 @@ MANUALS = {
 }
 """Debian packages, and where their generators put a page's content."""
 PAGES_PER_MANUAL = 40
-MAX_DEPTH = 512
 MAX_BLOCKS = 2000
 COPIES = 3
 """Of each page, in each random variation."""
@@ -62,7 +61,7 @@ def all_examples(sets: dict[str, list[Record]]) -> list[Example]:
     groups = defaultdict(list)
     for name, records in sets.items():
         for record in records:
-            page = _cut(record["html"])
+            page = cut_trusted(record["html"])
             if 0 < len(page.blocks) <= MAX_BLOCKS:
                 labelled = Labelled(page, *_label(page, record["text"]))
                 key = name, fold(site(record["url"])), record["kind"] == "article"
@@ -113,10 +112,6 @@ def _varied(
         yield "bare", _bare(lines[: rng.choice((1, 2, 3, 5, 8, 20, 50))], labelled, rng)
 
 
-def _cut(source: str) -> Page:
-    return cut(LexborHTMLParser(source), MAX_DEPTH)
-
-
 def _label(page: Page, reference: str) -> tuple[np.ndarray, np.ndarray]:
     delimiters = Delimiters()
     texts = ["" if b.kind == MENU else render([b], delimiters).text for b in page.blocks]
@@ -145,7 +140,7 @@ def _bare(lines: list[str], source: Labelled, rng: random.Random) -> Labelled:
     wrapper = rng.choice(("", "", "<div>", "<article>", "<main>", "<table><tr><td>"))
     part = "<td>{}</td>" if "table" in wrapper else "<div>{}</div>" if parts[1:] else "{}"
     title = rng.choice(("", html.escape(lines[0][:80])))
-    page = _cut(f"<title>{title}</title>{wrapper}{''.join(map(part.format, parts))}")
+    page = cut_trusted(f"<title>{title}</title>{wrapper}{''.join(map(part.format, parts))}")
     words, _ = _label(page, "")
     return Labelled(page, words, words * [not block.linked for block in page.blocks])
 
@@ -154,7 +149,7 @@ def _manual(folder: Path) -> Iterator[Record]:
     files = sorted(path for path in folder.rglob("*.html") if path.is_file())
     for path in random.Random(0).sample(files, PAGES_PER_MANUAL):
         source = path.read_text(encoding="utf-8")
-        main = _cut(
+        main = cut_trusted(
             "".join(n.html or "" for n in LexborHTMLParser(source).css(MANUALS[folder.name]))
         )
         text = render(main.blocks, Delimiters()).text

@@ -30,9 +30,9 @@ Scale = tuple[np.ndarray, np.ndarray]
 class Settings:
     embedding: int = 16
     box_width: int = 32
-    block_width: int = 40
+    block_width: int = 48
     message_width: int = 16
-    """The three widths are multiples of 8."""
+    """Boxes and blocks may have any multiple of 16."""
     min_sites: int = 20
     """A word is in the vocabulary if this many sites use it."""
     epochs: int = 14

@@ -1,0 +1,72 @@
+"""Steps through markup as the HTML tokenizer does."""
+
+ctypedef const unsigned char* At  # into bytes, which end in a NUL that may be read
+
+cdef extern from "scan.h":
+    At find_either(At at, At end, unsigned char one, unsigned char other) noexcept
+    At find_words(At at, At end, const char* words, int count, int letters) noexcept
+
+
+cdef inline At find(At at, At end, unsigned char byte) noexcept:
+    return find_either(at, end, byte, byte)
+
+
+cdef inline bint is_space(unsigned char byte) noexcept:
+    return byte in b" \t\n\r\f"
+
+
+cdef inline bint is_letter(unsigned char byte) noexcept:
+    return b"a" <= byte | 0x20 <= b"z"
+
+
+cdef inline bint spells(At at, const char* text) noexcept:
+    """Whether a lower-case text stands here, in any case."""
+    while text[0] and at[0] | 0x20 * is_letter(at[0]) == text[0]:
+        at, text = at + 1, text + 1
+    return not text[0]
+
+
+cdef inline At after_space(At at) noexcept:
+    while is_space(at[0]):
+        at += 1
+    return at
+
+
+cdef inline At after_name(At at, At end, unsigned char stop=b">") noexcept:
+    """An attribute's name also ends at `=`."""
+    while at < end and (at[0] > b">" or not (is_space(at[0]) or at[0] in b"/>" or at[0] == stop)):
+        at += 1
+    return at
+
+
+cdef inline At next_attribute(At at) noexcept:
+    while is_space(at[0]) or at[0] == b"/":
+        at += 1
+    return at
+
+
+cdef inline At value_of(At name_end) noexcept:
+    """NULL for an attribute without one."""
+    cdef At at = after_space(name_end)
+    return after_space(at + 1) if at[0] == b"=" else NULL
+
+
+cdef inline At after_value(At at, At end) noexcept:
+    if at[0] in b"\"'":
+        return min(find(at + 1, end, at[0]) + 1, end)
+    while at < end and not (is_space(at[0]) or at[0] == b">"):
+        at += 1
+    return at
+
+
+cdef inline At after_attributes(At at, At end, Py_ssize_t most) noexcept:
+    cdef At name
+    cdef Py_ssize_t _
+    for _ in range(most):
+        name = next_attribute(at)
+        if name == end or name[0] == b">":
+            break
+        at = after_name(name + 1, end, b"=")
+        if value := value_of(at):
+            at = after_value(value, end)
+    return at
