@@ -95,7 +95,7 @@ def train(examples: list[Example], settings: Settings) -> dict[str, np.ndarray]:
     return arrays | {"vocabulary": vocabulary}
 
 
-def _scale(matrices: list[np.ndarray]) -> Scale:
+def _scale(matrices: list[memoryview]) -> Scale:
     rows = np.concatenate(matrices, dtype=float)
     return rows.mean(0), 1.5 * rows.std(0) + 0.05
 
