@@ -188,7 +188,6 @@ def _restored(part: int, job: Job) -> Iterator[Any]:
 def _run(batches: Any, job: Job, inputs: Inputs, later: dict[str, list[Pass]]) -> Any:
     """Stores the batches, and runs phases on them. Only the parts' names are shuffled."""
     run = replace(Attempt.create(job, is_distributed=False), is_distributed=True)  # stages no model
-    batches.pipeline.options.view_as(_FlinkOptions).use_data_stream_for_batch = True
 
     def index(element: Any) -> tuple[int, Any]:
         run.journal.claim()
@@ -203,14 +202,6 @@ def _run(batches: Any, job: Job, inputs: Inputs, later: dict[str, list[Pass]]) -
     gathered = (parts, begin) | beam.Flatten() | "Gather" >> beam.GroupByKey()
     indexed = gathered | "Index" >> beam.Map(index)
     return indexed | graph.RunPhases({"keys": [stored.keys_pass(job)], **later}, run)
-
-
-class _FlinkOptions(beam.options.pipeline_options.PipelineOptions):
-    """What `runners.flink` sets too, and Beam's Python has no class for."""
-
-    @classmethod
-    def _add_argparse_args(cls, parser: Any) -> None:
-        parser.add_argument("--use_data_stream_for_batch", action="store_true")
 
 
 class _ExtractFn(beam.DoFn):

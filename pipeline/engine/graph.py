@@ -10,6 +10,7 @@ from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindows
 
 from pipeline.engine.attempt import Attempt
+from pipeline.engine.gather import GatherFn, is_on_flink
 from pipeline.engine.job import COUNTS, Job, Pass
 from pipeline.engine.workers import UnitFailed, current_pool, workers_of
 from pipeline.phases import phases
@@ -85,17 +86,21 @@ class _RunPass(beam.PTransform):
         for number, step in enumerate(steps, start=1):
             label = name if len(steps) == 1 else f"{name} {number}/{len(steps)}"
             function = partial(self._run.step, name, number, len(steps), step)
-            messages |= f"Step {number}" >> _Step(_StepFn(label, function, failed))
+            messages |= f"Step {number}" >> _Step(_StepFn(label, function, failed), number > 1)
         return messages
 
 
 class _Step(beam.PTransform):
-    def __init__(self, work: "_WorkFn") -> None:
+    def __init__(self, work: "_WorkFn", has_keys: bool = False) -> None:
+        """`has_keys` says that the messages are dedup's, and not just the names of units."""
         super().__init__()
         self._work = beam.ParDo(work).with_output_types(tuple[int, Any])
+        self._has_keys = has_keys
 
     def expand(self, messages: beam.PCollection) -> beam.PCollection:
-        return messages | beam.GroupByKey() | "Work" >> self._work
+        is_large = self._has_keys and is_on_flink(messages.pipeline)
+        grouped = messages | (beam.ParDo(GatherFn()) if is_large else beam.GroupByKey())
+        return grouped | "Work" >> self._work
 
 
 def _baton(_: object = None) -> tuple[int, Any]:
@@ -130,10 +135,11 @@ class _WorkFn(beam.DoFn):
         self._pending: dict[Future[list[Any]], Any] = {}
 
     def process(self, element: Any) -> Iterator[Any]:
-        self._pending[self._workers.submit(self._function, element)] = element
-        if not self._pool.size or len(self._pending) >= self._pool.backlog:
-            future = next(as_completed(self._pending))
-            yield from self._result(future, self._pending.pop(future))
+        future = self._workers.submit(self._function, element)
+        if self._pool.size:
+            self._pending[future] = element
+        else:
+            yield from self._result(future, element)
 
     def finish_bundle(self) -> Iterator[Any]:
         total = len(self._pending)

@@ -7,7 +7,6 @@ a unit runs for an hour, and survives a unit that crashes.
 import json
 import os
 import re
-import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -33,8 +32,6 @@ class PoolKey(NamedTuple):
     id: str = ""
     size: int | None = None
     """None where the runner's threads set the pace: then each runs one unit at a time."""
-    backlog: int = sys.maxsize
-    """Units that may be in hand at once, each with its messages."""
 
 
 _NO_POOL = PoolKey()
@@ -68,9 +65,9 @@ def current_pool() -> PoolKey:
 
 
 @contextmanager
-def shared_pool(size: int | None, backlog: int = sys.maxsize) -> Iterator[PoolKey]:
+def shared_pool(size: int | None) -> Iterator[PoolKey]:
     """The `Work` transforms that are built meanwhile share this many workers in each process."""
-    token = _building.set(pool := PoolKey(uuid.uuid4().hex, size, backlog))
+    token = _building.set(pool := PoolKey(uuid.uuid4().hex, size))
     try:
         yield pool
     finally:

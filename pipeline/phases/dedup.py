@@ -1,16 +1,16 @@
 """Phase three: the stages that compare documents, run on keys. It ends in verdicts."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlmill import storage
+from pipeline.engine import post
 from pipeline.engine.counters import Counters
 from pipeline.engine.job import Job, Message, Pass
 from pipeline.output.tables import parquet_file, read_table, write_table
@@ -23,15 +23,6 @@ from transforms.opt_out import RULES
 
 WINNERS = "final-winners"
 """The last pass, under a name that no stage can have."""
-
-
-class Spilled(NamedTuple):
-    """A chunk whose data waits in a file of the job's scratch folder."""
-
-    channel: str
-    path: str
-    offset: int
-    size: int
 
 
 def steps_by_pass(job: Job) -> dict[str, list[Step]]:
@@ -95,7 +86,7 @@ def relay(
     counters = _counters(messages)
     home = index if counters.counts else 0
     with counters.timing(name):
-        chunks = list(shuffle.relayed(_chunks(index, messages)))
+        chunks = list(shuffle.relayed(post.delivered(index, messages)))
     return [*_posted(scratch, name, number, index, chunks, counters), (home, counters.counts)]
 
 
@@ -104,26 +95,9 @@ def _posted(
 ) -> list[Message]:
     counters.add("shuffled_bytes", name, amount=sum(len(chunk.data) for chunk in chunks))
     if not scratch:
-        return _parcels(chunks)
-    outgoing: dict[int, list[Spilled]] = defaultdict(list)
+        return list(post.parcels(index, chunks))
     Path(scratch, f"{number - 2}-{index}").unlink(missing_ok=True)
-    with (path := Path(scratch, f"{number}-{index}")).open("wb") as file:
-        for to, channel, data in chunks:
-            outgoing[to].append(Spilled(channel, str(path), file.tell(), file.write(data)))
-    return list(outgoing.items())
-
-
-def _parcels(chunks: Iterable[Chunk]) -> list[Message]:
-    """Small chunks for one partition travel together."""
-    parcels: list[Message] = []
-    latest: dict[int, list[Chunk]] = {}
-    for chunk in chunks:
-        parcel = latest.get(chunk.to, [])
-        if not parcel or sum(len(own.data) for own in (*parcel, chunk)) > shuffle.CHUNK_BYTES:
-            parcel = latest[chunk.to] = []
-            parcels.append((chunk.to, parcel))
-        parcel.append(chunk)
-    return parcels
+    return list(post.spilled(Path(scratch, f"{number}-{index}"), chunks))
 
 
 def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list[Message]:
@@ -134,16 +108,8 @@ def store_verdicts(job: Job, name: str, index: int, messages: list[Any]) -> list
     return []
 
 
-def _chunks(index: int, messages: list[Any]) -> Iterator[Chunk]:
-    """A message is a list of chunks, or a partition's counters so far."""
-    for item in (item for message in messages if isinstance(message, list) for item in message):
-        if isinstance(item, Spilled):
-            yield Chunk(index, item.channel, storage.read_range(item.path, item.offset, item.size))
-        else:
-            yield item
-
-
 def _counters(messages: list[Any]) -> Counters:
+    """Beside chunks, each partition sends itself its counters so far."""
     return Counters(message for message in messages if isinstance(message, dict))
 
 
@@ -153,7 +119,7 @@ def _receive(job: Job, name: str, index: int, messages: list[Any]) -> tuple[Part
         partial(_own_keys, job, index, "judged-out"),
         *(partial(_earlier_keys, job, index, k) for k in ("held", "rejected") if job.against),
     )._replace(rules=partial(_rules, job, index))
-    refs, inbox = corpus_of(job).partition_refs, _chunks(index, messages)
+    refs, inbox = corpus_of(job).partition_refs, post.delivered(index, messages)
     return Partition(index, refs, keys, inbox, job.has_relays), _counters(messages)
 
 

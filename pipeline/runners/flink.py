@@ -113,7 +113,7 @@ class Flink(Backend):
             environment_config=None if is_custom else json.dumps({"command": command}),
             environment_cache_millis=60_000,  # the workers stay up from one step to the next
         )
-        with shared_pool(None if self._cluster else workers, 2 * workers), quietly():
+        with shared_pool(None if self._cluster else workers), quietly():
             proto = _proto(build, options)
             values = options.get_all_options(drop_default=True)
         values |= {
@@ -121,11 +121,6 @@ class Flink(Backend):
             "flink_master": self._cluster.url.partition("://")[2] if self._cluster else "[local]",
             # Each step then ends before the next starts, and needs no more than one free slot.
             "execution_mode_for_batch": "BATCH",
-            # The other translation makes one record of a key's values, which outgrows its sorter.
-            "use_data_stream_for_batch": True,
-            # A slot gets one unit's messages at a time. The shared queue has a limit of its own.
-            "max_bundle_size": 1 if self._cluster else 10**9,
-            "max_bundle_time_mills": 10**9,
         }
         if not self._cluster:
             values["flink_conf_dir"] = str(folder)

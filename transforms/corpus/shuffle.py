@@ -1,4 +1,4 @@
-"""How tables travel between partitions: in chunks of bounded size, directly or by relays.
+"""How tables travel between partitions: in chunks, directly or by relays.
 
 Were each of P partitions to write to each, a step would have P² chunks. So they stand in a square
 grid. A row goes first to the relay in its sender's row and its target's column, which hands on all
@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-CHUNK_BYTES = 2**20
 _TARGET = "final target"
 
 Targets = NDArray[np.integer]
@@ -32,11 +31,8 @@ def direct(channel: str, table: pa.Table, targets: Targets) -> Iterator[Chunk]:
         order = np.argsort(targets, kind="stable")
         table, targets = table.take(order), targets[order]
     starts = np.flatnonzero(np.diff(targets, prepend=-1)).tolist()
-    most = max(CHUNK_BYTES * len(table) // max(table.nbytes, 1), 1)
     for start, end in pairwise([*starts, len(table)]):
-        for first in range(start, end, most):
-            rows = table.slice(first, min(most, end - first))
-            yield Chunk(int(targets[start]), channel, _packed(rows))
+        yield Chunk(int(targets[start]), channel, _packed(table.slice(start, end - start)))
 
 
 def to_relays(

@@ -24,10 +24,3 @@ def test_relays_deliver_each_row_once_in_few_chunks(count):
     rows = [(c.to, *row.values()) for c in second for row in shuffle.unpacked(c).to_pylist()]
     assert sorted(rows) == [(b, a, b) for b in range(count) for a in range(count) for _ in "12"]
     assert max(len(first), len(second)) <= count * (count**0.5 + 1)
-
-
-def test_a_large_table_travels_in_bounded_chunks():
-    table = pa.table({"value": np.arange(10**6)})
-    chunks = list(shuffle.direct("rows", table, np.zeros(len(table), int)))
-    assert max(len(chunk.data) for chunk in chunks) < shuffle.CHUNK_BYTES + 1000
-    assert pa.concat_tables(map(shuffle.unpacked, chunks)) == table
