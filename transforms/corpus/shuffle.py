@@ -28,7 +28,8 @@ class Chunk(NamedTuple):
 
 def direct(channel: str, table: pa.Table, targets: Targets) -> Iterator[Chunk]:
     if (targets[1:] < targets[:-1]).any():
-        order = np.argsort(targets, kind="stable")
+        narrow = targets.astype(np.min_scalar_type(targets.max()))  # NumPy sorts those by radix
+        order = np.argsort(narrow, kind="stable")
         table, targets = table.take(order), targets[order]
     starts = np.flatnonzero(np.diff(targets, prepend=-1)).tolist()
     for start, end in pairwise([*starts, len(table)]):
