@@ -20,14 +20,20 @@ class Counters:
         level[path[-1]] = level.get(path[-1], 0) + amount
 
     def merge(self, counts: dict[str, Any], *prefix: str) -> None:
-        for key, value in counts.items():
-            if isinstance(value, dict):
-                self.merge(value, *prefix, key)
-            else:
-                self.add(*prefix, key, amount=value)
+        for key in reversed(prefix):
+            counts = {key: counts}
+        _add_to(self.counts, counts)
 
     def timing(self, stage: str) -> "_Timing":
         return _Timing(self.counts.setdefault("cpu_seconds", {}), stage)
+
+
+def _add_to(totals: dict[str, Any], counts: dict[str, Any]) -> None:
+    for key, value in counts.items():
+        if not isinstance(value, dict):
+            totals[key] = totals.get(key, 0) + value
+        elif value:
+            _add_to(totals.setdefault(key, {}), value)
 
 
 class _Timing:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from pipeline.engine.poison import guarded
@@ -21,6 +22,7 @@ from transforms.text.content import Content
 from transforms.wishes.rules import Rules
 
 BATCH_DOCUMENTS = 128
+READ_AHEAD = 8
 EMPTY_PDF = Pdf(b"%PDF-1.4\n%%EOF")
 
 
@@ -38,11 +40,7 @@ def extracted(
     seen, reader = 0, Reader(recipe, recorder, [] if rules is None else rules)
     for piece in pieces:
         records = records_of(piece, recipe.read, recipe.extract.max_bytes)
-        while True:
-            with recorder.counters.timing("read"):
-                record = next(records, None)
-            if record is None:
-                break
+        for record in _read_ahead(records, recorder):
             if document := reader.document(record, piece):
                 batch.append(document)
             recorder.counters.add("read")
@@ -50,6 +48,16 @@ def extracted(
                 yield batch
                 batch = []
     yield batch
+
+
+def _read_ahead(records: Iterator[Record], recorder: Recorder) -> Iterator[Record]:
+    """A few at a time, while the reader's code is in the processor's cache."""
+    while True:
+        with recorder.counters.timing("read"):
+            ahead = list(islice(records, READ_AHEAD))
+        if not ahead:
+            return
+        yield from ahead
 
 
 def document_of(record: Record, piece: FileSlice, recipe: Recipe) -> Document | None:

@@ -1,6 +1,7 @@
 """The loops that split a text into words and lines."""
 
 cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.unicode cimport (
     Py_UNICODE_ISSPACE,
     PyUnicode_DATA,
@@ -8,15 +9,30 @@ from cpython.unicode cimport (
     PyUnicode_KIND,
     PyUnicode_READ,
 )
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
 
 cdef uint64_t BASE = 0xD1342543DE82EF95ULL  # a word's hash is a polynomial of its characters'
 
+ctypedef fused Unit:
+    uint8_t
+    uint16_t
+    uint32_t
 
-@cython.boundscheck(False)
-@cython.wraparound(False)
+cdef struct Alphabet:
+    const uint8_t* kinds
+    const uint8_t* joins
+    const uint64_t* hashes
+    Py_ssize_t last
+    uint8_t alone
+
+cdef struct Word:
+    Py_ssize_t start, length
+    uint64_t hash
+    uint8_t kind
+
+
 def split(
     str text not None,
     const uint8_t[::1] kinds not None,
@@ -24,37 +40,62 @@ def split(
     const uint64_t[::1] hashes not None,
     uint8_t alone,
 ):
-    cdef Py_ssize_t start, end = 0, count = 0, point, size = len(text)
-    cdef Py_ssize_t last = min(len(kinds), len(joins), len(hashes)) - 1
-    cdef int width = PyUnicode_KIND(text)
+    cdef Py_ssize_t count, size = len(text), last = min(len(kinds), len(joins), len(hashes)) - 1
+    cdef Alphabet alphabet = Alphabet(&kinds[0], &joins[0], &hashes[0], last, alone)
     cdef void* data = PyUnicode_DATA(text)
+    # There are at most as many words as characters. Memory that is never touched costs nothing.
+    cdef Word* found = <Word*>PyMem_Malloc((size + 1) * sizeof(Word))
+    if not found:
+        raise MemoryError
+    try:
+        if PyUnicode_KIND(text) == 1:
+            count = _find(<const uint8_t*>data, size, alphabet, found)
+        elif PyUnicode_KIND(text) == 2:
+            count = _find(<const uint16_t*>data, size, alphabet, found)
+        else:
+            count = _find(<const uint32_t*>data, size, alphabet, found)
+        return _columns(found, count)
+    finally:
+        PyMem_Free(found)
+
+
+cdef Py_ssize_t _find(const Unit* text, Py_ssize_t size, Alphabet known, Word* found) noexcept:
+    cdef Py_ssize_t start, end = 0, count = 0, point
     cdef uint64_t power, total
     cdef uint8_t kind, before, union
-    # There are at most as many words as characters. Memory that is never touched costs nothing.
-    columns = [np.empty(size, dtype) for dtype in (np.intp, np.intp, np.uint8, np.uint64)]
-    cdef Py_ssize_t[::1] starts = columns[0], lengths = columns[1]
-    cdef uint8_t[::1] word_kinds = columns[2]
-    cdef uint64_t[::1] word_hashes = columns[3]
     while end < size:
-        point = _point(width, data, end, last)
-        start, end, union = end, end + 1, kinds[point]
+        point = min(<Py_ssize_t>text[end], known.last)
+        start, end, union = end, end + 1, known.kinds[point]
         if not union:
             continue
-        before, power, total = union, BASE, hashes[point] * BASE
-        while union < alone and end < size:
-            point = _point(width, data, end, last)
-            kind = kinds[point]
-            if not kind and end + 1 < size:
-                kind = joins[point] & before & kinds[_point(width, data, end + 1, last)]
-            if not 0 < kind < alone:
+        before, power, total = union, BASE, known.hashes[point] * BASE
+        while union < known.alone and end < size:
+            point = min(<Py_ssize_t>text[end], known.last)
+            kind = known.kinds[point]
+            if not kind and known.joins[point] and end + 1 < size:
+                kind = known.kinds[min(<Py_ssize_t>text[end + 1], known.last)]
+                kind &= known.joins[point] & before
+            if not 0 < kind < known.alone:
                 break
             power *= BASE
-            total += hashes[point] * power
+            total += known.hashes[point] * power
             end, before, union = end + 1, kind, union | kind
-        starts[count], lengths[count] = start, end - start
-        word_kinds[count], word_hashes[count] = union, _mix(total)
+        found[count] = Word(start, end - start, _mix(total), union)
         count += 1
-    return tuple([column[:count].copy() for column in columns])
+    return count
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+cdef tuple _columns(const Word* found, Py_ssize_t count):
+    wide, narrow = np.empty((3, count), np.intp), np.empty(count, np.uint8)
+    cdef Py_ssize_t[:, ::1] values = wide
+    cdef uint8_t[::1] kinds = narrow
+    cdef Py_ssize_t i
+    for i in range(count):
+        values[0, i], values[1, i] = found[i].start, found[i].length
+        values[2, i], kinds[i] = found[i].hash, found[i].kind
+    return wide[0], wide[1], narrow, wide[2].view(np.uint64)
 
 
 @cython.wraparound(False)
@@ -83,10 +124,6 @@ def split_lines(str text not None):
         start = stop + 1
     starts[count] = start
     return columns
-
-
-cdef inline Py_ssize_t _point(int width, void* data, Py_ssize_t place, Py_ssize_t last) noexcept:
-    return min(<Py_ssize_t>PyUnicode_READ(width, data, place), last)
 
 
 cdef inline uint64_t _mix(uint64_t x) noexcept:

@@ -77,6 +77,8 @@ class Words:
 
     @cached_property
     def _count(self) -> float:
+        if self.kinds.max(initial=0) < IDEOGRAPH:
+            return float(len(self))
         return len(self) - sum(
             (1 - weight) * int(np.count_nonzero(self.kinds == kind))
             for kind, weight in _WORDS_PER_CHARACTER.items()
