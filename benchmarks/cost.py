@@ -72,16 +72,16 @@ def mixed(bench: Workbench) -> Iterator[str]:
 
 def fast(bench: Workbench) -> Iterator[str]:
     """A job on one page stands for start-up, on both sides."""
-    one, crawl = bench.one_page(), bench.web()
+    sources = {"one page": bench.one_page(), "web": bench.web(), "raw": bench.raw()}
     beam = partial(measure, [BIN / "python", "-c", "import apache_beam"], bench.folder / "beam.log")
-    runs = [partial(bench.ours, "fast", source) for source in (one, crawl)]
-    runs += [partial(bench.fast_peer, source) for source in (one, crawl)]
+    runs = [partial(bench.ours, "fast", source) for source in sources.values()]
+    runs += [partial(bench.fast_peer, source) for source in sources.values()]
     rounds = [[run() for run in (*runs, beam)] for _ in range(REPEATS)]
-    start, ours, peer_start, peer, imported = (
-        sorted(costs)[REPEATS // 2] for costs in zip(*rounds, strict=True)
-    )
-    further = (ours.cpu_s - start.cpu_s) / (peer.cpu_s - peer_start.cpu_s)
-    yield f"crawlmill: {ours}; resiliparse: {peer}; each further page {further:.2f} times its cost"
+    *costs, imported = (sorted(own)[REPEATS // 2] for own in zip(*rounds, strict=True))
+    (_, start, peer_start), *crawls = zip(sources, costs[:3], costs[3:], strict=True)
+    for name, ours, peer in crawls:
+        further = (ours.cpu_s - start.cpu_s) / (peer.cpu_s - peer_start.cpu_s)
+        yield f"{name}: {ours}; resiliparse: {peer}; a further page {further:.2f} times its cost"
     yield f"one page: {start}; {start.wall_s / imported.wall_s:.2f} times Beam's import"
 
 

@@ -14,8 +14,12 @@ Page = tuple[str, bytes]
 
 def page_sets(data: Path) -> Iterator[Page]:
     for path in sorted(data.glob("pages/*.jsonl.xz")):
-        with lzma.open(path, "rt", encoding="utf-8") as lines:
-            yield from ((page["url"], page["html"].encode()) for page in map(json.loads, lines))
+        yield from pages_in(path)
+
+
+def pages_in(path: Path) -> Iterator[Page]:
+    with lzma.open(path, "rt", encoding="utf-8") as lines:
+        yield from ((page["url"], page["html"].encode()) for page in map(json.loads, lines))
 
 
 def manual_pages(folder: Path) -> Iterator[Page]:

@@ -20,6 +20,7 @@ import typer
 
 from benchmarks.resilience import require
 from crawlmill import storage
+from pipeline.engine.job import RELAY_PARTITIONS
 from pipeline.runners.flink_jar import BUILT_JAR
 from tests.support.hosts import Network, isolate, skip
 from tests.support.jobs import committed, rows, write_crawl
@@ -79,6 +80,7 @@ class Cluster:
         self.wait_for(len(TASK_MANAGERS))
         out, earlier = f"s3://bucket/{name}", self.jobs()
         command = ["crawlmill", "curate", "s3://bucket/in", "--out", out, *recipe, "--runner=flink"]
+        command += ["--set", f"output.partitions={RELAY_PARTITIONS}"]  # as in a large job
         command += ["--", "--flink_master=jobs:8081", f"--flink_job_server_jar={BUILT_JAR}"]
         client = self.network.start(name, command, self._environment)
         wait_until(lambda: client.poll() is not None or committed(out), 900, 1)

@@ -52,6 +52,12 @@ class Workbench:
     def web(self) -> Path:
         return self._made("web", lambda path: crawls.write_crawl(path, crawls.page_sets(self.data)))
 
+    def raw(self) -> Path:
+        """Each page 16 times, since 86 cost less than start-up varies by."""
+        pages = crawls.pages_in(self.data / "raw/html.jsonl.xz")
+        copies = ((f"{url}#copy-{n}", html) for url, html in pages for n in range(16))
+        return self._made("raw", lambda path: crawls.write_crawl(path, copies))
+
     def mixed(self) -> Path:
         def make(path: Path) -> None:
             manuals = (crawls.manual_pages(self._made(name, _unpack)) for name in MANUALS)
