@@ -29,6 +29,7 @@ SUBMISSIONS = 4
 """In a row, without one more unit done."""
 PAUSE_SECONDS = 10
 
+_MAIN_FAILED = 'Exception in thread "main"'
 _EMBEDDED_SETTINGS = {
     "rest.address": "127.0.0.1",
     "rest.bind-address": "127.0.0.1",
@@ -138,6 +139,7 @@ class Flink(Backend):
         ]
         with (
             (folder / "log").open("wb") as log,
+            (folder / "log").open("rb") as news,
             subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
@@ -149,8 +151,11 @@ class Flink(Backend):
         ):
             # A cluster that restarts its jobs would try a failing unit without end.
             while not (failure := watch.poll()):
+                has_failed = _MAIN_FAILED.encode() in news.read()  # other threads may live on
                 with suppress(subprocess.TimeoutExpired):
                     return java.wait(0.5)
+                if has_failed:
+                    return 1
             raise JobFailed(failure)
 
 
@@ -185,7 +190,7 @@ def _proto(build: Build, options: Any) -> Any:
 
 def _cause(log: str) -> str:
     """The innermost cause of the exception that ended Java."""
-    causes = re.findall(r'(?m)^(?:Caused by:|Exception in thread "main"|Error:) (.*)', log)
+    causes = re.findall(rf"(?m)^(?:Caused by:|{_MAIN_FAILED}|Error:) (.*)", log)
     return (
         causes[-1].partition(". ")[0][:300].rstrip(".")
         if causes

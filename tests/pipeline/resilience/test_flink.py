@@ -67,6 +67,18 @@ def test_a_failed_unit_is_one_message(flink_jar, tmp_path):
         Runner("flink", 1).run(lambda p: p | beam.Create([f"{tmp_path}/gone"]) | Work(None, refuse))
 
 
+def test_a_java_that_outlives_its_main_thread_ends_the_job(flink_jar, monkeypatch, tmp_path):
+    import apache_beam as beam
+
+    java = tmp_path / "java"
+    java.write_text('#!/bin/sh\necho \'Exception in thread "main" Overflow\'; sleep 600\n')
+    java.chmod(0o700)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    runner = Runner("flink", 1, (f"--job_server_java_launcher={java}",))
+    with pytest.raises(JobFailed, match="Flink failed: Overflow"):
+        runner.run(lambda pipeline: pipeline | beam.Impulse())
+
+
 def test_java_is_asked_for(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("JAVA_HOME", raising=False)
