@@ -3,6 +3,8 @@
 Its shards, ledger, index, extracted parts and traces have the sizes that `curate` gives them.
 """
 
+import random
+import string
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -74,10 +76,21 @@ def _chunks(tiles: range, size: int) -> Iterator[range]:
     return (tiles[start : start + size] for start in range(0, len(tiles), size))
 
 
+def _enciphered(texts: pa.Array, tile: int) -> pa.Array:
+    """Or the tiles would compress to nothing."""
+    letters = string.ascii_lowercase.encode()
+    cipher = bytes.maketrans(letters, bytes(random.Random(tile).sample(letters, len(letters))))
+    *others, data = texts.buffers()
+    buffers = [*others, pa.py_buffer(data.to_pybytes().translate(cipher))]
+    return pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset)
+
+
 def _tiled(table: pa.Table, tiles: Iterable[int]) -> pa.Table:
     def column(name: str, tile: int) -> pa.ChunkedArray:
         if name in COLUMNS:
             return pc.binary_join_element_wise(table[name], renamed("", tile), "")
+        if name == "text":
+            return pa.chunked_array([_enciphered(own, tile) for own in table[name].chunks], pa.string())
         return pc.add(table[name], tile << 32) if name == "offset" else table[name]
 
     each = ([column(name, tile) for name in table.column_names] for tile in tiles)

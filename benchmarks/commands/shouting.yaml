@@ -1,0 +1,3 @@
+extends: default
+shouting:
+  class: shouting:Shouting
