@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import pyarrow.parquet as pq
 import typer
 
+from benchmarks.commands.table import commands
 from benchmarks.explain import explain
 from benchmarks.generated import PLANTED_ONE_IN
 from benchmarks.measure import Cost, measure
@@ -188,6 +189,7 @@ CASES: dict[str, Callable[[Workbench], Iterator[str]]] = {
         shuffle,
         copies,
         explain,
+        commands,
     )
 }
 

@@ -90,7 +90,9 @@ def _tiled(table: pa.Table, tiles: Iterable[int]) -> pa.Table:
         if name in COLUMNS:
             return pc.binary_join_element_wise(table[name], renamed("", tile), "")
         if name == "text":
-            return pa.chunked_array([_enciphered(own, tile) for own in table[name].chunks], pa.string())
+            return pa.chunked_array(
+                [_enciphered(own, tile) for own in table[name].chunks], pa.string()
+            )
         return pc.add(table[name], tile << 32) if name == "offset" else table[name]
 
     each = ([column(name, tile) for name in table.column_names] for tile in tiles)

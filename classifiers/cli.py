@@ -3,13 +3,15 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from classifiers.examples import Example, read_examples, read_set
 from crawlmill.errors import UserError
+
+if TYPE_CHECKING:
+    from classifiers.examples import Example
 
 app = typer.Typer(help="Label texts, and train and evaluate classifiers.", no_args_is_help=True)
 
@@ -172,8 +174,9 @@ def _examples(
     label_column: str | None,
     positive: list[Path] | None,
     negative: list[Path] | None,
-) -> tuple[str, list[Example]]:
+) -> tuple[str, list["Example"]]:
     """The task's name, and its examples."""
+    from classifiers.examples import read_examples, read_set
     from classifiers.tasks import TASKS, merge_domains
 
     if positive and negative and not files and task in (None, "quality"):

@@ -8,6 +8,7 @@ This fit has a single optimum, so it needs neither a seed nor tuned epochs.
 import struct
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from math import ceil, floor
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,9 @@ Matrix = NDArray[np.floating]
 
 MAX_WORDS = 200_000
 MIN_TEXTS = 2
-ITERATIONS = 200
+ITERATIONS = 250
+REMEMBERED_STEPS = 3
+"""With more, L-BFGS spends longer on its own sums than it saves on the loss."""
 _NEUTRAL = (b"</s>", MARK.encode())
 
 
@@ -40,7 +43,7 @@ def train_bag(
 ) -> None:
     """With `vectors`, similar words get similar weights, also those that no example holds."""
     bags = [[*bag_of_words(example.text).split(), _NEUTRAL[0]] for example in examples]
-    counts = Counter(word for bag in bags for word in set(bag))
+    counts = Counter(chain.from_iterable(map(set, bags)))
     known = _read_vectors(vectors) if vectors else {}
     common = sorted((w for w in counts if counts[w] >= MIN_TEXTS), key=lambda w: (-counts[w], w))
     words = list(dict.fromkeys([*_NEUTRAL, *common[:MAX_WORDS], *known]))
@@ -103,7 +106,7 @@ def _fit(shares: Any, rarity: Matrix, meanings: Matrix, targets: Matrix, penalty
         return value, np.vstack([*gradient, error.sum(axis=0)]).ravel()
 
     start = np.zeros((len(rarity) + meanings.shape[1] + 1) * targets.shape[1])
-    options = {"maxiter": ITERATIONS, "ftol": 1e-7}
+    options = {"maxiter": ITERATIONS, "ftol": 1e-7, "maxcor": REMEMBERED_STEPS}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     own, shared, bias = np.split(best.reshape(-1, targets.shape[1]), cuts)
     return rarity[:, None] * own + (meanings - centre) / spread @ shared + bias

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import json
 import lzma
 import re
@@ -14,12 +15,14 @@ from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from crawlmill import storage
 from crawlmill.errors import UserError
 
 Row = dict[str, Any]
 Record = TypeVar("Record", bound=BaseModel)
 
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open}
+_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
+_COMPRESSED = (".gz", ".xz")
 _TABLES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 MAX_TITLE_LINES = 10
 _HEADER = re.compile(r'(?:^|[,;\t])[ "]*text[ "]*(?:[,;\t]|$)', re.IGNORECASE)
@@ -29,19 +32,22 @@ _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNOR
 
 def ending(path: Path) -> str:
     """The ending that tells the format: `.jsonl` for `A.JSONL.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
 @contextmanager
-def text_lines(path: Path) -> Iterator[IO[str]]:
-    """Opens UTF-8 text, which may be compressed."""
-    opener = _OPENERS.get(path.suffix.lower(), open)
+def text_lines(path: Path | str) -> Iterator[IO[str]]:
+    """Opens UTF-8 text, which may be compressed, on a disk or at a URL."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as lines:
-            yield lines
+        with storage.open_read(str(path)) as file:
+            opener = _OPENERS.get(file.peek(2)[:2], lambda file: file)  # type: ignore[attr-defined]
+            with io.TextIOWrapper(opener(file), "utf-8-sig") as lines:
+                yield lines
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, csv.Error) as error:
+    except (EOFError, lzma.LZMAError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(f"cannot read {path}, which is damaged: {error}") from None
+    except (OSError, csv.Error) as error:
         raise UserError(f"cannot read {path}: {error}") from None
 
 

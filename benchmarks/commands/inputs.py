@@ -21,7 +21,11 @@ from pipeline.sample.warc import gzipped, record
 SCALES = (1, 100)
 MANUALS = ("apache2-doc", "sqlite3-doc", "git-doc", "python-django-doc")
 BOOK = "debian-reference-en"
-PEERS = ("lm-eval==0.4.13", "pypdf==7.4.2")
+PEERS = {
+    "lm-eval": ("lm-eval==0.4.13", "-c", ROOT / "constraints.txt"),
+    "pypdf": ("pypdf==7.4.2",),
+    "tokenizers": ("tokenizers==1.0.1", "--no-deps"),
+}
 PAGES, TEXTS, BOOK_PAGES, TILE = 10, 10, 2, 500
 """At scale 1."""
 LABELLED = {"edu-english": 29, "topic-format": 40}
@@ -121,15 +125,15 @@ class Inputs(Workbench):
     def datatrove(self) -> Path:
         return self._made("peer", self._install_peer) / "bin/python"
 
-    def peers(self) -> Path:
-        """A folder of packages, to be read beside our environment's torch."""
+    def package(self, name: str) -> str:
+        """A setting by which our Python finds one of `PEERS` first."""
 
         def make(path: Path) -> None:
             install = ["pip", "install", "-q", "--compile-bytecode", "-p", BIN / "python"]
-            place = ["--target", path, "-c", ROOT / "constraints.txt"]
-            subprocess.run(list(map(str, [BIN / "uv", *install, *place, *PEERS])), check=True)
+            command = [BIN / "uv", *install, "--target", path, *PEERS[name]]
+            subprocess.run(list(map(str, command)), check=True)
 
-        return self._made("peers", make)
+        return f"PYTHONPATH={self._made(f'peer-{name}', make)}"
 
     def _tile(self) -> Path:
         self.tiled()

@@ -45,14 +45,6 @@ def jsonl(corpus: str, out: str) -> None:
     _sql(f"copy (from '{corpus}/data/*/*.parquet') to '{out}/all.jsonl.gz' (format json)")
 
 
-def megatron(corpus: str, tokenizer: str, out: str) -> None:
-    from datatrove.pipeline.readers import ParquetReader
-    from datatrove.pipeline.tokens import MegatronDocumentTokenizer
-
-    write = MegatronDocumentTokenizer(out, None, f"{tokenizer}/tokenizer.json", "<|end_of_text|>")
-    write.run(ParquetReader(f"{corpus}/data", read_metadata=False).run())
-
-
 def _texts(corpus: str) -> Iterator[list[str]]:
     import pyarrow.parquet as pq
 
@@ -65,10 +57,12 @@ def encode(corpus: str, tokenizer: str, out: str) -> None:
     import numpy as np
     from tokenizers import Tokenizer
 
-    loaded = Tokenizer.from_file(f"{tokenizer}/tokenizer.json")
+    loaded: Any = Tokenizer.from_file(f"{tokenizer}/tokenizer.json")
+    is_new = hasattr(loaded, "compile")
+    encode_batch = loaded.compile().encode_batch if is_new else loaded.encode_batch_fast
     with Path(out, "tokens").open("wb") as file:
         for texts in _texts(corpus):
-            for encoding in loaded.encode_batch_fast(texts):
+            for encoding in encode_batch(texts):
                 file.write(np.array(encoding.ids, np.uint16).tobytes())
 
 

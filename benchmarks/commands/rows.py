@@ -46,7 +46,7 @@ def texts(kind: str, title: str, inputs: Inputs) -> Row:
 
 
 def pdf(inputs: Inputs) -> Row:
-    peer = f"PYTHONPATH={inputs.peers()}", *PEER, "pypdf", inputs.pdfs(), OUT
+    peer = inputs.package("pypdf"), *PEER, "pypdf", inputs.pdfs(), OUT
     size = f"{BOOK_PAGES * inputs.scale:,} pages"
     return Row("`curate`, PDF", size, _curate(inputs.pdfs()), "floor: pypdf's extraction", peer)
 
@@ -96,7 +96,9 @@ def verify(inputs: Inputs) -> Row:
     files = sorted(
         f for name in ("data", "removed", "index") for f in corpus.glob(f"{name}/**/*.*")
     )
-    return _on_tiled("`verify`", inputs, ("verify", corpus), "`sha256sum`", ("sha256sum", *files))
+    return _on_tiled(
+        "`verify`", inputs, ("verify", corpus), "floor: `sha256sum`", ("sha256sum", *files)
+    )
 
 
 def takedown(inputs: Inputs) -> Row:
@@ -120,21 +122,21 @@ def to_megatron(inputs: Inputs) -> Row:
     corpus, tokenizer = inputs.corpus(), inputs.tokenizer()
     options = "--tokenizer", tokenizer, "--out", OUT, "--workers", 1
     ours = "convert", corpus, "--to", "megatron", *options
-    other = inputs.datatrove(), *PEER[1:], "megatron", corpus, tokenizer, OUT
-    return _on_corpus("`convert --to megatron`", inputs, ours, "datatrove", other)
+    other = *PEER, "encode", corpus, tokenizer, OUT
+    return _on_corpus("`convert --to megatron`", inputs, ours, "tokenizers 0.23", other)
 
 
 def tokenize(inputs: Inputs) -> Row:
     corpus, tokenizer = inputs.corpus(), inputs.tokenizer()
     ours = "tokenize", corpus, "--tokenizer", tokenizer, "--cache", OUT, "--workers", 1
-    other = *PEER, "encode", corpus, tokenizer, OUT
-    return _on_corpus("`tokenize`", inputs, ours, "tokenizers", other)
+    other = inputs.package("tokenizers"), *PEER, "encode", corpus, tokenizer, OUT
+    return _on_corpus("`tokenize`", inputs, ours, "tokenizers 1.0", other)
 
 
 def tokenizer_train(inputs: Inputs) -> Row:
     ours = "tokenizer", "train", inputs.corpus(), "--out", OUT
     other = *PEER, "bpe", inputs.corpus(), inputs.tokenizer(), OUT
-    return _on_corpus("`tokenizer train`", inputs, ours, "tokenizers", other)
+    return _on_corpus("`tokenizer train`", inputs, ours, "tokenizers 0.23", other)
 
 
 def classifier_train(name: str, label: str, inputs: Inputs) -> Row:
@@ -154,7 +156,7 @@ def loader(inputs: Inputs) -> Row:
 def evaluate(inputs: Inputs) -> Row:
     questions = inputs.rows("evals/piqa", QUESTIONS)
     ours = CRAWLMILL, "evaluate", inputs.run(), "--choices", questions, "--no-bits-per-byte"
-    path = f"PYTHONPATH={inputs.peers()}", f"HF_DATASETS_CACHE={OUT}"
+    path = inputs.package("lm-eval"), f"HF_DATASETS_CACHE={OUT}"
     other = *path, *PEER, "lm_eval", inputs.exported(), questions
     return Row("`evaluate`", f"{QUESTIONS * inputs.scale:,} questions", ours, "lm-eval", other)
 

@@ -25,8 +25,8 @@ def convert(
     """Write a corpus for dolma and datatrove, or for Megatron. Options after `--` go to Beam."""
     with reporting():
         from pipeline.convert.job import convert
-        from pipeline.runners import Runner
+        from pipeline.convert.spread import Spread
 
-        where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
+        where = Spread(runner, workers, tuple(context.obj or ()), show_progress=True)
         files = convert(corpus, out, to, where, tokenizer, eos)
         show("\n".join(file.removesuffix(".idx") for file in files))

@@ -1,9 +1,6 @@
 """The `crawlmill` command. Each command imports what it needs, so that `--help` is quick."""
 
-import atexit
-import gc
 import json
-import os
 import sys
 from contextlib import nullcontext
 from io import TextIOWrapper
@@ -17,8 +14,8 @@ from crawlmill.errors import JobFailed, UserError
 from crawlmill.terminal import printable
 from pipeline.cli import corpus as corpus_commands
 from pipeline.cli.convert import convert
+from pipeline.cli.startup import prepare_for
 from pipeline.cli.tokenize import tokenize
-from pipeline.engine.process import collect_seldom
 from trainer import cli as trainer_commands
 
 app = typer.Typer(
@@ -139,10 +136,7 @@ def main() -> None:
     if "--" in arguments and arguments[0] in ("convert", "curate", "tokenize"):
         split = arguments.index("--")
         arguments, beam_options = arguments[:split], arguments[split + 1 :]
-    if arguments[:1] in (["curate"], ["extract"]):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin
-        collect_seldom()
-        atexit.register(gc.freeze)  # the last collection would walk all of Beam
+    prepare_for("".join(arguments[:1]))
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr is, in an ASCII locale
     try:

@@ -1,7 +1,7 @@
-"""`crawlmill tokenize`: a corpus's token files as a Beam job, with one unit of work a shard."""
+"""`crawlmill tokenize`: a corpus's token files, with one unit of work a shard."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,10 +11,9 @@ from trainer.command import Corpora, reporting, show
 if TYPE_CHECKING:
     from trainer.config.data import Fim
     from trainer.data.token_cache import TokenFile
-    from trainer.tokenizer.codec import Tokenizer
 
 TOKENIZER_HELP = "A tokenizer's folder, a run, or a Hugging Face name."
-Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="By default, one for each core.")]
 RunnerName = Annotated[str, typer.Option(help="Where the job runs.")]
 
 
@@ -37,15 +36,15 @@ def tokenize(
 ) -> None:
     """Tokenize a large corpus ahead of training. Options after `--` go to Beam."""
     with reporting():
-        from pipeline.runners import Runner
-        from pipeline.runners.fan_out import fan_out
+        from pipeline.convert.spread import Spread
         from trainer.config.loading import load_config, name_corpora
         from trainer.data.corpus import list_shards
         from trainer.data.token_cache import store_tokenizer, token_folder
         from trainer.tokenizer.codec import load_tokenizer
 
-        where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
-        roots = sorted({shard.root for shard in list_shards(name_corpora(corpora))})
+        where = Spread(runner, workers, tuple(context.obj or ()), show_progress=True)
+        shards = list_shards(name_corpora(corpora))
+        roots = sorted({shard.root for shard in shards})
         loaded = load_tokenizer(tokenizer, bos, eos)
         variants = [None, *dict.fromkeys(load_config(config).data.fim.values() if config else ())]
         if any(variants):
@@ -55,16 +54,16 @@ def tokenize(
         for _, folder in targets:
             store_tokenizer(folder, loaded)
         missing = partial(_missing_files, variants)
-        where.run(partial(fan_out, "tokenize", targets, missing, _tokenize_shard))
+        where.run("tokenize", targets, missing, _tokenize_shard, sum(s.size for s in shards))
         show("\n".join(sorted({folder for _, folder in targets})))
 
 
 def _missing_files(variants: Sequence["Fim | None"], target: tuple[str, str]) -> list["TokenFile"]:
     from trainer.data.corpus import list_shards
-    from trainer.data.token_cache import TokenFile, complete
+    from trainer.data.token_cache import TokenFile, complete, stored_tokenizer
 
     root, folder = target
-    dtype = _tokenizer_in(folder).dtype
+    dtype = stored_tokenizer(folder).dtype
     shards = list_shards({"corpus": root})
     files = [TokenFile(shard, folder, dtype, fim) for shard in shards for fim in variants]
     done = complete(files)
@@ -72,13 +71,6 @@ def _missing_files(variants: Sequence["Fim | None"], target: tuple[str, str]) ->
 
 
 def _tokenize_shard(file: "TokenFile") -> Iterator[int]:
-    from trainer.data.token_cache import write_tokens
+    from trainer.data.token_cache import stored_tokenizer, write_tokens
 
-    yield write_tokens(file, _tokenizer_in(file.folder))
-
-
-@lru_cache(maxsize=4)
-def _tokenizer_in(folder: str) -> "Tokenizer":
-    from trainer.data.token_cache import stored_tokenizer
-
-    return stored_tokenizer(folder)
+    yield write_tokens(file, stored_tokenizer(file.folder))

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from crawlmill import storage
 from pipeline.output.manifest import TABLE_FOLDERS, Manifest, listed_files, sha256
-from pipeline.output.tables import parquet_file
 
 
 def problems(out: str, manifest: Manifest) -> Iterator[str]:
@@ -32,6 +33,6 @@ def _problem(out: str, entry: dict[str, Any]) -> str | None:
         return f"{entry['path']}: {size} bytes, not {entry['bytes']}"
     if sha256(path) != entry["sha256"]:
         return f"{entry['path']}: its SHA-256 differs"
-    with parquet_file(path) as parquet:
-        rows = parquet.metadata.num_rows
+    with storage.open_read(path) as file:
+        rows = pq.read_metadata(file).num_rows
     return None if rows == entry["rows"] else f"{entry['path']}: {rows} rows, not {entry['rows']}"

@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from crawlmill import storage
 from crawlmill.errors import UserError
+from pipeline.convert.spread import Spread
 from pipeline.output.manifest import require_manifest
-from pipeline.runners import Runner
-from pipeline.runners.fan_out import fan_out
 from trainer.data.corpus import Shard, list_shards
 
 UNFINISHED = ".unfinished"
@@ -42,7 +40,7 @@ def convert(
     corpus: str,
     out: str,
     to: str,
-    runner: Runner,
+    where: Spread,
     tokenizer: str | None = None,
     eos: str | None = None,
 ) -> list[str]:
@@ -50,7 +48,7 @@ def convert(
     job = Conversion(storage.resolved(corpus), storage.resolved(out), to)
     shards = job.shards()
     _check(job, shards)
-    runner.check([job.corpus, job.out])
+    where.check([job.corpus, job.out])
     listed = repr(sorted((shard.path, shard.sha256) for shard in shards))
     key = {"to": to, "shards": hashlib.sha256(listed.encode()).hexdigest()}
     if to == "megatron":
@@ -65,7 +63,7 @@ def convert(
         _claim(job.out, key)
         if to == "megatron":
             store_tokenizer(f"{job.out}/{TOKENIZER_FOLDER}", chosen)
-        runner.run(partial(fan_out, "convert", [job], _missing, _convert))
+        where.run("convert", [job], _missing, _convert, sum(shard.size for shard in shards))
         storage.remove_drafts(job.out)
         storage.remove(f"{job.out}/{UNFINISHED}")
     return sorted(map(job.target, shards))

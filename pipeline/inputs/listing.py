@@ -1,12 +1,11 @@
 """Files that list the input files, a line each, as Common Crawl's `warc.paths.gz` does."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterator
 
 from crawlmill import storage
 from crawlmill.errors import UserError
+from crawlmill.rows import text_lines
 from pipeline.inputs.formats import FORMATS_HELP, format_of
 
 COMMON_CRAWL = "https://data.commoncrawl.org"
@@ -20,7 +19,9 @@ def is_listing(path: str) -> bool:
 def listed_files(listing: str) -> Iterator[str]:
     folder = listing.rpartition("/")[0]
     crawl_root = _crawl_root(listing)
-    for number, line in enumerate(_text(listing).splitlines(), start=1):
+    with text_lines(listing) as text:
+        lines = text.read().splitlines()
+    for number, line in enumerate(lines, start=1):
         if not (name := line.strip()) or name.startswith("#"):
             continue
         if name.startswith(_CRAWLS):
@@ -45,14 +46,3 @@ def _crawl_root(listing: str) -> str:
         return listing.rpartition(f"/{_CRAWLS}")[0]
     is_downloaded = storage.is_local(listing) and not storage.exists(f"{folder}/{_CRAWLS}")
     return COMMON_CRAWL if is_downloaded else folder
-
-
-def _text(listing: str) -> str:
-    with storage.open_read(listing) as file:
-        data = file.read()
-    try:
-        return (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode("utf-8-sig")
-    except UnicodeError:
-        raise UserError(f"{listing} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{listing} is damaged: {error}") from None

@@ -1,15 +1,20 @@
 """From what a user typed to the rows of a corpus that it names."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from classifiers.files import model_file
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
 from pipeline.output.manifest import Manifest
 from pipeline.output.tables import parquet_file
+from pipeline.takedown.near import Near
 from pipeline.takedown.record import Place, Record, page_of
 from transforms.lists.domain_lists import parse_entry
 from transforms.personal.redact import redact_name, untagged
@@ -65,7 +70,8 @@ def find(out: str, manifest: Manifest, wanted: Sequence[Pattern]) -> Found:
     """The rows of `data` and of the ledger that the patterns name, and then their copies."""
     meant = {entry for pattern in wanted for entry in pattern.entries}
     guess, hits, matches = _of_sites(meant), Counter[Entry](), []
-    for file, number, row in _rows(out, [*manifest["shards"], *manifest["ledger"]]):
+    near = Near(guess, (value for kind, value in meant if kind == "id"))
+    for file, number, row in _rows(out, [*manifest["shards"], *manifest["ledger"]], near):
         entries = list(guess.matches(row["id"], row["url"], row["offset"]))
         own = {("id", row["id"]), ("id", untagged(row["id"]))}
         if entries := entries + sorted(own & meant):
@@ -76,11 +82,12 @@ def find(out: str, manifest: Manifest, wanted: Sequence[Pattern]) -> Found:
         more = f" and {len(unmatched) - 1:,} more" * (len(unmatched) > 1)
         raise UserError(f"nothing in {out} matches {unmatched[0]}{more}; nothing was taken down")
 
-    ids, places = {match.row["id"] for match in matches}, {match.place for match in matches}
+    ids, places = pa.array({m.row["id"] for m in matches}), {match.place for match in matches}
+    copied = _rows(out, manifest["ledger"], lambda rows: pc.is_in(rows["duplicate_of"], ids))
     copies = [
         Match(file, number, row, "copy")
-        for file, number, row in _rows(out, manifest["ledger"])
-        if row["duplicate_of"] in ids and (row["id"], row["offset"]) not in places
+        for file, number, row in copied
+        if (row["id"], row["offset"]) not in places
     ]
     named = frozenset((m.row["id"], m.row["url"] or "") for m in matches if m.kind == "id")
     record = Record.merged(
@@ -115,10 +122,15 @@ def _lines(path: Path) -> list[str]:
         return [text for text in texts if text and not text.startswith("#")]
 
 
-def _rows(out: str, entries: list[dict[str, Any]]) -> Iterator[tuple[str, int, dict[str, Any]]]:
+def _rows(
+    out: str, entries: list[dict[str, Any]], choose: Callable[[pa.RecordBatch], pa.Array]
+) -> Iterator[tuple[str, int, dict[str, Any]]]:
     for entry in entries:
         with parquet_file(f"{out}/{entry['path']}") as parquet:
             names = [name for name in COLUMNS if name in parquet.schema_arrow.names]
-            batches = parquet.iter_batches(columns=names)
-            for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
-                yield entry["path"], number, row
+            first = 0
+            for batch in parquet.iter_batches(columns=names):
+                numbers = np.flatnonzero(choose(batch))
+                for number, row in zip(numbers, batch.take(numbers).to_pylist(), strict=True):
+                    yield entry["path"], first + int(number), row
+                first += len(batch)

@@ -19,11 +19,12 @@ HARMLESS = ("id", "url", "language", "language_score", "domain", "source", "offs
 
 def scrub_work(out: str, places: Set[Place]) -> None:
     """A part keeps its rows, so the extraction can be reused."""
+    offsets = np.unique([offset for _, offset in places])
     for path in list(storage.walk(f"{out}/work")):
         if path.startswith(f"{out}/work/scratch/"):
             storage.remove(path)
         elif path.endswith(".parquet") and "/work/models/" not in path:
-            _scrub_table(path, places)
+            _scrub_table(path, places, offsets)
         elif path.endswith(".json") and "/work/models/" not in path:
             stored = storage.read_json(path)
             if isinstance(stored, dict) and scrub_sample(stored, places):
@@ -51,12 +52,14 @@ def remove_stale_tokens(out: str, manifest: Manifest) -> None:
             storage.remove(path)
 
 
-def _scrub_table(path: str, places: Set[Place]) -> None:
+def _scrub_table(path: str, places: Set[Place], offsets: np.ndarray) -> None:
     with parquet_file(path) as parquet:
         if not {"text", "line"}.intersection(parquet.schema_arrow.names):
             return
-        own = parquet.read(["id", "offset"]).to_pydict()
-    is_hit = np.array([place in places for place in zip(*own.values(), strict=True)], bool)
+        is_hit = np.isin(parquet.read(["offset"])["offset"], offsets)
+        if is_hit.any():
+            own = parquet.read(["id", "offset"]).filter(is_hit).to_pydict()
+            is_hit[is_hit] = [place in places for place in zip(*own.values(), strict=True)]
     if not is_hit.any():
         return
     table = read_table(path)

@@ -95,5 +95,5 @@ def test_a_command_that_runs_no_job_loads_neither_beam_nor_torch(
     )
     line = [sys.executable, "-c", program, command, *arguments]
     done = subprocess.run(line, capture_output=True, text=True, check=True)
-    unwanted = {"apache_beam", "torch", *["pyarrow"] * (command in ("--help", "status"))}
+    unwanted = {"apache_beam", "torch", "pandas", *["pyarrow"] * (command in ("--help", "status"))}
     assert not unwanted & set(json.loads(done.stderr.splitlines()[-1]))

@@ -18,7 +18,7 @@ import pytest
 
 from crawlmill.errors import UserError
 from pipeline.convert import job
-from pipeline.runners import Runner
+from pipeline.convert.spread import Spread
 from tests.support.stores import require
 from trainer.tokenizer.codec import load_tokenizer
 
@@ -27,7 +27,7 @@ BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/hand-off.md").read_text
 
 
 def convert(corpus, out, to="jsonl", **options):
-    return job.convert(str(corpus), str(out), to, Runner(workers=1), **options)
+    return job.convert(str(corpus), str(out), to, Spread(workers=1), **options)
 
 
 def lines_in(folder):

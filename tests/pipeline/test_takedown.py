@@ -1,8 +1,11 @@
 import json
+import random
 import shutil
 import tarfile
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -14,6 +17,8 @@ from pipeline.cli.verify import problems
 from pipeline.curate import curate
 from pipeline.output.manifest import require_manifest
 from pipeline.recipe_files import load_recipe
+from pipeline.takedown.near import Near
+from pipeline.takedown.record import Record, page_of
 from pipeline.takedown.request import patterns
 
 SECRET = (
@@ -107,6 +112,35 @@ def test_a_list_as_people_save_it(corpus, tmp_path, line, rows_of):
     (tmp_path / "list.txt").write_text(f"\ufeff# requests\r\n\r\n {line} \r\n")
     take_down(corpus, listing=str(tmp_path / "list.txt"))
     assert files_with("lighthouse on the northern", corpus) == []
+
+
+def test_no_row_that_matches_is_ruled_out_in_arrow():
+    rng = random.Random(0)
+    parts = [
+        ["http://", "https://", "HTTP://", " http://", "", "ftp://", "http://u@"],
+        ["", "www.", "shop.", "redacted-phone-aaaaaaaaaaaa."],
+        [
+            "a.example",
+            "A.example",
+            "b.co.uk",
+            "é.fr",
+            "xn--9ca.fr",
+            "%61.example",
+            "com",
+            "1.2.3.4",
+        ],
+        ["", "", ".", ":80", ":81"],
+        ["", "/", "/x", "?q=1", "#top", "/x?to=redacted-email-aaaaaaaaaaaa"],
+    ]
+    urls = ["".join(map(rng.choice, parts)) for _ in range(1500)]
+    rows, ruled_out = pa.record_batch({"id": ["1"] * len(urls), "url": urls}), 0
+    records = [Record(urls={page_of(url)}) for url in urls[:15]]
+    records += (Record(domains={d}) for d in ("uk", "co.uk", "a.example", "xn--9ca.fr", "com"))
+    for record in records:
+        far = rows.filter(pc.invert(Near(record, ())(rows)))["url"].to_pylist()
+        assert not [url for url in far if any(record.matches("1", url, 0))]
+        ruled_out += len(far)
+    assert ruled_out > 300
 
 
 def test_a_pattern_that_matches_nothing_changes_nothing(corpus):

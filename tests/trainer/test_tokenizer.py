@@ -1,5 +1,6 @@
 import json
 import lzma
+import random
 from itertools import islice
 
 import pytest
@@ -11,6 +12,7 @@ from tokenizers import models, pre_tokenizers
 from crawlmill.errors import UserError
 from tests.trainer.support import documents, invoke
 from trainer.data.corpus import hash_limit, list_shards, text_hash
+from trainer.tokenizer import words
 from trainer.tokenizer.bpe import special_tokens, train_bpe
 from trainer.tokenizer.codec import BOS, EOS, Tokenizer, load_tokenizer
 from trainer.tokenizer.extension import extend_bpe
@@ -29,6 +31,36 @@ def test_any_text_survives_and_never_becomes_a_special_token(text, tokenizer):
     ids = tokenizer.encode(text)
     assert tokenizer.decode(ids) == text
     assert tokenizer.backend.get_added_tokens_decoder().keys().isdisjoint(ids.tolist())
+
+
+PIECES = [*" \t\n\r\x1c\x85\xa0\u180e\u2003\u200b\ufeff'.1é語", " ", "  ", "'s", " the", EOS]
+BYTES = pre_tokenizers.ByteLevel(add_prefix_space=False)
+
+
+@pytest.mark.parametrize(
+    ("split", "by_words"),
+    [
+        (BASE.backend.pre_tokenizer, True),
+        (BYTES, True),
+        (pre_tokenizers.Sequence([pre_tokenizers.Digits(individual_digits=True), BYTES]), True),
+        (pre_tokenizers.ByteLevel(add_prefix_space=True), False),
+        (pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False), False),
+    ],
+)
+def test_encoding_word_by_word_gives_the_librarys_ids(split, by_words, monkeypatch):
+    monkeypatch.setattr(words, "MAX_WORDS", 500)
+    monkeypatch.setattr(words, "MAX_WORD_CHARS", 8)
+    rng = random.Random(0)
+    texts = ["".join(rng.choices(PIECES, k=rng.randrange(20))) for _ in range(3000)]
+    backend = tokenizers.Tokenizer(models.BPE())
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    trainer = tokenizers.trainers.BpeTrainer(vocab_size=3000, special_tokens=[BOS, EOS])
+    backend.train_from_iterator(texts, trainer)  # so its merges span words, where the split lets
+    backend.pre_tokenizer = split
+    tokenizer = Tokenizer(backend.to_str(), BOS, EOS)
+    assert bool(tokenizer._by_words) == by_words
+    found = [ids.tolist() for n in range(10) for ids in tokenizer.encode_batch(texts[n::10])]
+    assert found == [ids for n in range(10) for ids in tokenizer._encode(texts[n::10])]
 
 
 def test_the_split_is_llama_3s():

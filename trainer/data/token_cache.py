@@ -9,6 +9,7 @@ middle has a hash of those settings after the shard's.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -80,10 +81,14 @@ def store_tokenizer(folder: str, tokenizer: Tokenizer) -> None:
             stream.write(content.encode())
 
 
+_tokenizer = lru_cache(maxsize=4)(Tokenizer)
+"""One serves all shards, with the words that it has learnt."""
+
+
 def stored_tokenizer(folder: str) -> Tokenizer:
     settings = storage.read_json(f"{folder}/tokenizer_config.json")
     with storage.open_read(f"{folder}/tokenizer.json") as file:
-        return Tokenizer(file.read().decode(), settings["bos_token"], settings["eos_token"])
+        return _tokenizer(file.read().decode(), settings["bos_token"], settings["eos_token"])
 
 
 def complete(files: Sequence[TokenFile]) -> set[TokenFile]:

@@ -7,12 +7,8 @@ from tokenizers import decoders, models, pre_tokenizers, trainers
 
 from crawlmill.errors import UserError
 from trainer.tokenizer.codec import BOS, EOS, FIM_TOKENS, Tokenizer
+from trainer.tokenizer.words import SPLIT
 
-# Llama 3's split: contractions, words with one leading sign, up to three digits, signs, spaces.
-SPLIT = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
 MIN_VOCAB_SIZE = 256 + 8
 
 

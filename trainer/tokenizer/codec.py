@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tokenizers
@@ -14,6 +15,7 @@ from tokenizers.processors import TemplateProcessing
 
 from crawlmill.atomic import write_json, write_text
 from crawlmill.errors import UserError
+from trainer.tokenizer.words import WordEncoder, splits_at_words
 
 BOS, EOS = "<|begin_of_text|>", "<|end_of_text|>"
 FIM_TOKENS = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")
@@ -55,10 +57,8 @@ class Tokenizer:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for tokenizers that turn text into the same ids."""
-        definition = json.loads(self.backend.to_str())
-        parts = [
-            definition[key] for key in ("normalizer", "pre_tokenizer", "model", "added_tokens")
-        ]
+        keys = ("normalizer", "pre_tokenizer", "model", "added_tokens")
+        parts = [self._definition[key] for key in keys]
         canonical = json.dumps([*parts, self.bos, self.eos], sort_keys=True)
         return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
@@ -78,8 +78,9 @@ class Tokenizer:
 
     def encode_batch(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Token ids without BOS or EOS."""
-        encodings = self.backend.encode_batch_fast(texts, add_special_tokens=False)
-        return [np.array(self._spell_out(encoding.ids), np.int64) for encoding in encodings]
+        if self._by_words:
+            return self._by_words(texts)
+        return [np.array(ids, np.int64) for ids in self._encode(texts)]
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.backend.decode(list(ids))
@@ -103,6 +104,18 @@ class Tokenizer:
         for name, content in self.files(**settings).items():
             write_text(folder / name, content)
 
+    @cached_property
+    def _definition(self) -> dict[str, Any]:
+        return json.loads(self.backend.to_str())
+
+    @cached_property
+    def _by_words(self) -> WordEncoder | None:
+        return WordEncoder(self._encode) if splits_at_words(self._definition) else None
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self.backend.encode_batch_fast(texts, add_special_tokens=False)
+        return [self._spell_out(encoding.ids) for encoding in encodings]
+
     def _id(self, token: str) -> int:
         if (found := self.backend.token_to_id(token)) is None:
             raise UserError(f"the tokenizer has no token {token!r}")
@@ -119,7 +132,7 @@ class Tokenizer:
         added = self.backend.get_added_tokens_decoder()
         special = {id_ for id_, token in added.items() if token.special} | {self.bos, self.eos}
         special |= {id_ for id_, token in added.items() if token.content in FIM_TOKENS}
-        model = json.loads(self.backend.to_str())["model"]
+        model = self._definition["model"]
         special.discard(model.get("unk_id"))
         return {
             id_: [piece.id for letter in token for piece in self.backend.model.tokenize(letter)]
