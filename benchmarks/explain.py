@@ -28,7 +28,7 @@ def explain(bench: Workbench) -> Iterator[str]:
             pages = {small: row[column], large: renamed(row[column], TILES * 2 // 3)}
             commands = [[BIN / "crawlmill", "explain", *page] for page in pages.items()]
             rounds = [list(map(run, commands)) for _ in range(REPEATS)]
-            (cpu, wall, _), (more_cpu, more_wall, _) = (
+            (cpu, wall, *_), (more_cpu, more_wall, *_) = (
                 map(median, zip(*costs, strict=True)) for costs in zip(*rounds, strict=True)
             )
             yield (

@@ -1,15 +1,30 @@
 """The commands that work on a job's output."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from crawlmill import storage
+from crawlmill.errors import UserError
 from crawlmill.terminal import printable
 
 app = typer.Typer()
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The output of `crawlmill curate`.")]
+
+
+@contextmanager
+def _in_words(folder: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        if storage.is_failed_access(error):
+            raise UserError(storage.explain(error)) from None  # type: ignore[arg-type]
+        if isinstance(error, OSError) or type(error).__module__.startswith("pyarrow"):
+            raise UserError(f"a file is damaged; run: crawlmill verify {folder}") from None
+        raise
 
 
 @app.command()
@@ -31,12 +46,14 @@ def report(
     """Write a corpus's report again."""
     from pipeline.output.report.render import load_result, write_report
 
-    result = load_result(storage.absolute(folder))
-    other = load_result(storage.absolute(compare)) if compare else None
+    with _in_words(folder):
+        result = load_result(storage.absolute(folder))
+        other = load_result(storage.absolute(compare)) if compare else None
     path = storage.absolute(out) if out else f"{result.folder}/report.html"
     if not path.lower().endswith((".html", ".htm")):
         raise typer.BadParameter("name an .html file", param_hint="--out")
-    write_report(path, result, other)
+    with _in_words(folder):
+        write_report(path, result, other)
     print(printable(path))
 
 
@@ -54,8 +71,9 @@ def explain(
     from pipeline.output.manifest import require_manifest
 
     out = storage.absolute(folder)
-    for line in explain(out, require_manifest(out), page, inputs or ()):
-        print(printable(line))
+    with _in_words(folder):
+        lines = list(explain(out, require_manifest(out), page, inputs or ()))
+    print("\n".join(map(printable, lines)))
 
 
 @app.command()
@@ -65,8 +83,9 @@ def verify(folder: Folder) -> None:
     from pipeline.output.manifest import listed_files, require_manifest
 
     out = storage.absolute(folder)
-    manifest = require_manifest(out)
-    if found := list(problems(out, manifest)):
+    with _in_words(folder):
+        found = list(problems(out, manifest := require_manifest(out)))
+    if found:
         print("\n".join(map(printable, found)))
         raise typer.Exit(1)
     print(f"All {len(listed_files(manifest)):,} files match the manifest")
@@ -88,5 +107,6 @@ def takedown(
     from pipeline.takedown.request import patterns
 
     wanted = patterns(domain or (), url or (), id or (), listing)
-    for line in takedown(storage.absolute(folder), wanted, dry_run):
-        print(printable(line))
+    with _in_words(folder):
+        lines = list(takedown(storage.absolute(folder), wanted, dry_run))
+    print("\n".join(map(printable, lines)))

@@ -133,16 +133,23 @@ def _at(file: str, numbers: list[int]) -> dict[int, Row]:
         for group in range(parquet.num_row_groups):
             end = first + parquet.metadata.row_group(group).num_rows
             if own := [number for number in numbers if first <= number < end]:
-                table = parquet.read_row_group(group, short_columns(parquet), use_threads=False)
-                for number in own:
-                    [row] = table.slice(number - first, 1).to_pylist()
+                found = rows_at(parquet, group, np.array(own) - first)
+                for number, row in zip(own, found, strict=True):
                     rows[number] = row | {".file": file, ".row": number}
             first = end
     return rows
 
 
-def short_columns(parquet: pq.ParquetFile, also: str = "") -> list[str]:
-    return [n for n in parquet.schema_arrow.names if n == also or n not in ("text", "spans")]
+def rows_at(
+    parquet: pq.ParquetFile, group: int, numbers: np.ndarray, also: str = ""
+) -> Iterator[Row]:
+    """Rising rows of a row group, without the long columns. Small batches reuse their memory."""
+    names = [n for n in parquet.schema_arrow.names if n == also or n not in ("text", "spans")]
+    for batch in parquet.iter_batches(4096, [group], names, use_threads=False):
+        for number in numbers[numbers < len(batch)]:
+            yield batch.slice(number, 1).to_pylist()[0]
+        if not len(numbers := numbers[numbers >= len(batch)] - len(batch)):
+            return
 
 
 def among(column: pa.ChunkedArray, values: Sequence[object]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from crawlmill import storage
-from pipeline.output.lookup import Row, among, short_columns
+from pipeline.output.lookup import Row, among, rows_at
 from pipeline.output.manifest import Manifest
 from pipeline.output.tables import parquet_file
 
@@ -58,9 +58,9 @@ def _work_rows(places: set[tuple[str, int]], column: str, file: str) -> list[Row
     with parquet_file(file) as parquet:
         for number in range(parquet.num_row_groups):
             if _may_hold(parquet, parquet.metadata.row_group(number), offsets):
-                read = partial(parquet.read_row_group, number, use_threads=False)
-                if len(rows := np.flatnonzero(among(read(["offset"])["offset"], offsets))):
-                    found += read(short_columns(parquet, column)).take(rows).to_pylist()
+                own = parquet.read_row_group(number, ["offset"], use_threads=False)["offset"]
+                if len(rows := np.flatnonzero(among(own, offsets))):
+                    found += rows_at(parquet, number, rows, column)
     return [row for row in found if (row["id"], row["offset"]) in places]
 
 

@@ -99,6 +99,17 @@ def test_explain_shows_a_removed_text_unless_it_is_personal(crawlmill, tmp_path,
     assert "say where in.jsonl is with --input" in crawlmill("explain", out, "short")[1]
 
 
+def test_a_missing_or_damaged_shard_gets_a_message(crawlmill, sample_corpus, rows_of, tmp_path):
+    corpus = shutil.copytree(sample_corpus, tmp_path / "copy")
+    id = next(row["id"] for row in rows_of(corpus) if row["language"] == "de")
+    (shard := corpus / "data/de/part-00000.parquet").unlink()
+    for message in ("part-00000.parquet: No such file", "run: crawlmill verify"):
+        for command in (["explain", corpus, id], ["takedown", corpus, "--id", id]):
+            status, _, err = crawlmill(*command)
+            assert (status, message in err) == (2, True)
+        shard.write_text("damaged")
+
+
 def test_verify(crawlmill, sample_corpus, tmp_path):
     assert crawlmill("verify", sample_corpus)[0] == 0
     data = shutil.copytree(sample_corpus, tmp_path / "copy") / "data"

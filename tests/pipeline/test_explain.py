@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from pipeline.output.lookup import Tables
 from pipeline.output.manifest import require_manifest
 from pipeline.recipe_files import load_recipe
 from pipeline.takedown.request import patterns
+from tests.support.stores import offline, s3, s3_url  # noqa: F401
 
 
 def told(corpus, names, **changes):
@@ -72,6 +74,16 @@ def test_a_large_job_indexes_in_a_pass_of_its_own(tmp_path, write_jsonl, monkeyp
     [tagged] = told(out, [ann.partition("\n")[0]])
     assert [story.count("  source ") for story in (same, hidden, tagged)] == [1, 2, 1]
     assert list(problems(str(out), manifest)) == []
+
+
+def test_a_bucket_is_neither_scanned_nor_listed(sample_corpus, s3, monkeypatch):  # noqa: F811
+    for path in storage.walk(str(sample_corpus)):
+        if "/dedup-" not in path and "/keys/" not in path:
+            with storage.create(path.replace(str(sample_corpus), s3)) as file:
+                file.write(Path(path).read_bytes())
+    names = ["https://junk.example/log-0", "https://junk.example/draws-2"]
+    wanted = [story.replace(str(sample_corpus), s3) for story in told(sample_corpus, names)]
+    assert by_index_alone(s3, names, monkeypatch) == wanted
 
 
 def test_a_page_of_a_tiled_corpus_has_its_story(sample_corpus, tmp_path, monkeypatch):

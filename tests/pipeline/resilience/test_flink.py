@@ -71,7 +71,7 @@ def test_a_java_that_outlives_its_main_thread_ends_the_job(flink_jar, monkeypatc
     import apache_beam as beam
 
     java = tmp_path / "java"
-    java.write_text('#!/bin/sh\necho \'Exception in thread "main" Overflow\'; sleep 600\n')
+    java.write_text("#!/bin/sh\necho 'Exception in thread \"main\" Overflow'; sleep 600\n")
     java.chmod(0o700)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     runner = Runner("flink", 1, (f"--job_server_java_launcher={java}",))
