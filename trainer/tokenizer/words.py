@@ -1,4 +1,4 @@
-"""Encoding each distinct word once, which is several times as fast on a corpus.
+"""Encoding each distinct word once, which saves the more, the longer a corpus is.
 
 No token of the usual byte-level splits holds a space that follows a visible character, and none
 looks across such a place. So a text's ids are those of the stretches between these places.
