@@ -21,7 +21,7 @@ with warnings.catch_warnings(action="ignore"):
 
 from benchmarks.extraction_scores import score
 from transforms.extract import Extract
-from transforms.html.delimiters import Delimiters
+from transforms.html.delimiters import delimiters_of
 from transforms.html.network import Network
 from transforms.html.render import render
 from transforms.html.training.examples import FOLDS, all_examples, fold, labelled_pages, site
@@ -90,7 +90,7 @@ def cross_validate(pages: Path, manuals: Path) -> None:
         for record in records:
             network = networks[fold(site(record["url"]))]
             page, blocks = Extract().main_blocks(record["html"].encode(), network)
-            texts.append(render(blocks, Delimiters("\n".join(page.scripts))).text)
+            texts.append(render(blocks, delimiters_of("\n".join(page.scripts))).text)
         print(f"{name}: {json.dumps(score(records, texts))}")
 
 

@@ -13,7 +13,7 @@ from transforms.html import marks
 
 cdef Py_UCS4 MATH = marks.MATH
 # Added to all log odds: later stages remove boilerplate, but nothing brings back lost text.
-cdef double LEANING = 0.5
+cdef double LEANING = 0.4
 # Added for code and math, which are seldom boilerplate and costly to lose.
 cdef double LITERAL_LEANING = 3
 cdef int MAX_TURNS = 20
@@ -49,8 +49,8 @@ cdef double[::1] _chances(list blocks, const double[::1] logits, const double[::
             chance[i] = _sigmoid(logits[i] + LEANING + (LITERAL_LEANING if is_literal else 0))
             letters += chance[i] * size[i]
             hidden_letters += chance[i] * size[i] * block.hidden
-    # Some pages arrive hidden as a whole, for a script to show.
-    if hidden_letters < max(0.9 * letters, 100):
+    # Some pages arrive with most of their text hidden, for a script to show.
+    if hidden_letters < max(0.6 * letters, 100):
         for i, block in enumerate(blocks):
             if block.hidden and block.kind != CODE:
                 chance[i] = 0

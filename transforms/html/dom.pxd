@@ -10,7 +10,8 @@ cdef struct Bytes:
 
 cdef enum Attribute:  # as in ATTRIBUTES
     CLASS, ID, STYLE, ROLE, ITEMPROP, HREF, SRC, DATA_SRC, DATA_LAZY_SRC, ALT, TYPE, HIDDEN, FACE
-    ARIA_HIDDEN, COLSPAN, ROWSPAN, NAME, PROPERTY, CONTENT, MENU, MATH_SOURCE, ATTRIBUTE_COUNT
+    ARIA_HIDDEN, COLSPAN, ROWSPAN, NAME, PROPERTY, CONTENT, MENU, ITEMTYPE
+    MATH_SOURCE, ATTRIBUTE_COUNT
 
 cdef str decode(Bytes text, size_t most=*)
 cdef Bytes text_of(size_t address) noexcept

@@ -49,7 +49,7 @@ cdef Tag NO_TAG = Tag("")
 cdef list TAGS = [None] * STANDARD_TAGS
 ATTRIBUTES = (
     b"class id style role itemprop href src data-src data-lazy-src alt type hidden face "
-    b"aria-hidden colspan rowspan name property content menu"
+    b"aria-hidden colspan rowspan name property content menu itemtype"
 ).split()
 
 cdef struct Known:
@@ -57,7 +57,7 @@ cdef struct Known:
     int attribute
 
 cdef Known[256] KNOWN  # a hash table
-cdef bytes POPOVER = b"popover"
+cdef bytes POPOVER = b"popover", RELATION = b"rel"
 cdef list NAMES = ATTRIBUTES + sorted([name.encode() for name in MATH_ATTRIBUTES])
 
 
@@ -77,6 +77,7 @@ cdef _learn(bytes name, int attribute):
 for number, name in enumerate(NAMES):
     _learn(name, min(number, MATH_SOURCE))
 _learn(POPOVER, HIDDEN)
+_learn(RELATION, NAME)
 
 
 cdef str decode(Bytes text, size_t most=-1):

@@ -2,7 +2,7 @@ cimport cython
 
 cdef struct Echo:
     int words
-    int in_title, in_description, in_peak  # of its words
+    int in_title, in_description, in_peak, cues  # of its words
     int repeated  # pairs of words that stood earlier on the page
 
 

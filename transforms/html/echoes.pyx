@@ -2,11 +2,15 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from libc.string cimport memcpy
+
+from transforms.html import phrases
 
 cdef enum:
     TITLE = 1
     DESCRIPTION = 2
     PEAK = 4
+    CUE = 8
     MIN_LETTERS = 4
     MAX_LETTERS = 6  # the rest is mostly inflection
     SAMPLE = 600
@@ -19,6 +23,7 @@ cdef unsigned char[0x2001] IS_LETTER = [
 @cython.final
 cdef class Echoes:
     def __init__(self, str title not None, str description not None, list peak not None):
+        memcpy(self.seen, CUES.seen, sizeof(self.seen))
         self.title_words = self.read(title, TITLE).words
         self.description_words = self.read(description, DESCRIPTION).words
         for text in peak:
@@ -43,15 +48,21 @@ cdef class Echoes:
             word = (word + (word * 65598 + (point | 0x20) & -(letters < MAX_LETTERS))) & -is_letter
             letters = (letters + 1) & -is_letter
         words[count] = word
-        cdef Echo echo = Echo(count + (letters >= MIN_LETTERS), 0, 0, 0, 0)
+        cdef Echo echo = Echo(count + (letters >= MIN_LETTERS), 0, 0, 0, 0, 0)
         for word in words[: echo.words]:
             slot = word * 0x9E3779B1U >> 18
             echo.in_title += self.seen[slot] & TITLE
             echo.in_description += self.seen[slot] & DESCRIPTION > 0
             echo.in_peak += self.seen[slot] & PEAK > 0
+            echo.cues += self.seen[slot] & CUE > 0
             self.seen[slot] |= source
             if not source:
                 slot, before = (word + 31 * before) * 0x9E3779B1U >> 14, word
                 echo.repeated += self.pairs[slot >> 3] >> (slot & 7) & 1
                 self.pairs[slot >> 3] |= 1 << (slot & 7)
         return echo
+
+
+cdef Echoes CUES = Echoes.__new__(Echoes)
+for cue in phrases.CUES.split():
+    CUES.read(cue, CUE)

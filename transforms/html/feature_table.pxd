@@ -7,6 +7,9 @@ and the "peak" is its longest paragraph. "Kin" have the same tags and classes, a
 same path of boxes above them.
 """
 
+cdef enum:
+    GENRES = 7
+
 cdef struct BlockFeatures:
     float size  # in letters; a CJK character is 2.5
     float stops
@@ -29,7 +32,9 @@ cdef struct BlockFeatures:
     float peers
     float peers_mean_prose
     float blocks_since_heading
+    float later_headlines  # between the title and it
     float title_words
+    float cues
 
     float length  # as a share of a full paragraph
     float page_share  # its root
@@ -70,6 +75,7 @@ cdef struct BlockFeatures:
     float share_of_description
     float share_in_peak  # in the peak's peers
     float share_repeated
+    float share_of_cues
     float is_numbered
     float is_folded
 
@@ -104,3 +110,4 @@ cdef struct BoxFeatures:
     float opens_with_link
     float heading_share
     float link_block_share
+    float[GENRES] is_of_genre  # the page

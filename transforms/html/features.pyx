@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 
 from transforms.html cimport words
 from transforms.html.echoes cimport Echo, Echoes
-from transforms.html.feature_table cimport BlockFeatures, BoxFeatures
+from transforms.html.feature_table cimport GENRES, BlockFeatures, BoxFeatures
 from transforms.html.page cimport CODE, MENU, Block, Box, Page
 
 import numpy as np
@@ -23,7 +23,7 @@ cdef int FOLDED = Hint.FOLDED
 cdef float[LOGS] LOG_OF = np.log1p(np.arange(LOGS)) / 4
 
 cdef struct Amounts:
-    double prose, link_share, size, plain, images, code, repeated, hidden, headings
+    double prose, link_share, size, plain, images, code, repeated, hidden, headings, headlines
 
 cdef struct BlockFacts:
     Amounts own
@@ -57,7 +57,7 @@ def features(Page page not None):
 @cython.final
 cdef class _Survey:
     cdef list blocks, texts, bags
-    cdef int count, label_count, title_at, peak, best, summary
+    cdef int count, label_count, title_at, peak, best, summary, genres
     cdef Echoes echoes
     cdef bint has_title
     cdef int[::1] box, block_label, opening, peers, heading, level, parent, start, end, box_label
@@ -91,7 +91,7 @@ cdef class _Survey:
         self.read_blocks(page.title.strip()[:300])
         self.add_up_boxes()
         self.read_echoes(page)
-        self.bags[0] = f"{self.bags[0]} {page.genre}"
+        self.genres = page.genres
 
     cdef read_tree(self, list boxes, dict labels):
         cdef Box box
@@ -149,6 +149,7 @@ cdef class _Survey:
             own.prose = own.plain * min(own.size / 120, 1) + 0.01
             own.images, own.code, own.hidden = block.images, block.kind == CODE, block.hidden
             own.headings = self.level[i] > 0
+            own.headlines = self.level[i] == 1
             own.repeated = 0 if facts.is_first else own.size
             self.facts[i + 1].before = _plus(&facts.before, own, 1)
 
@@ -224,7 +225,7 @@ cdef class _Survey:
         cdef Amounts* inside = &self.boxes[b].inside
         cdef Amounts* page = &self.boxes[0].inside
         cdef Kin* kin = &self.kin[self.box_label[b]]
-        cdef int parent = self.parent[b], start = self.start[b], end = self.end[b]
+        cdef int genre, parent = self.parent[b], start = self.start[b], end = self.end[b]
         row.size = _log(inside.size)
         row.blocks = _log(end - start)
         row.mean_prose = _log(inside.prose / (end - start))
@@ -254,6 +255,8 @@ cdef class _Survey:
         row.opens_with_link = self.facts[start].own.link_share
         row.heading_share = inside.headings / (end - start)
         row.link_block_share = inside.link_share / (end - start)
+        for genre in range(GENRES):
+            row.is_of_genre[genre] = self.genres >> genre & 1
 
     cdef describe_block(self, int i, BlockFeatures* row):
         cdef Block block = self.blocks[i]
@@ -262,6 +265,7 @@ cdef class _Survey:
         cdef Kin* kin = &self.kin[self.block_label[i]]
         cdef Kin* peers = &self.paths[self.peers[i]]
         cdef Echo* echo = &facts.echo
+        cdef BlockFacts* title = &self.facts[self.title_at]
         cdef BoxFacts* with_title = &self.boxes[self.boxes[self.box[i]].shared[0]]
         cdef BoxFacts* with_peak = &self.boxes[self.boxes[self.box[i]].shared[1]]
         cdef double characters = facts.characters, links_before = facts.before.link_share
@@ -278,7 +282,7 @@ cdef class _Survey:
         row.levels_to_title = _log(self.boxes[self.box[self.title_at]].depth - with_title.depth)
         row.levels_to_peak = _log(self.boxes[self.box[self.peak]].depth - with_peak.depth)
         row.prose_since_title = _log(self.prose_since_title(i))
-        row.links_to_title = _log(fabs(links_before - self.facts[self.title_at].before.link_share))
+        row.links_to_title = _log(fabs(links_before - title.before.link_share))
         row.links_to_peak = _log(fabs(links_before - self.facts[self.peak].before.link_share))
         row.blocks_to_title = _log(abs(i - self.title_at))
         row.blocks_before_best = _log(max(self.start[self.best] - i, 0))
@@ -288,7 +292,9 @@ cdef class _Survey:
         row.peers = _log(peers.blocks)
         row.peers_mean_prose = _log(peers.block_prose / peers.blocks)
         row.blocks_since_heading = _log(i - self.heading[i])
+        row.later_headlines = _log(max(facts.before.headlines - title.before.headlines - 1, 0))
         row.title_words = _log(echo.in_title)
+        row.cues = _log(echo.cues)
         row.length = min(facts.own.size / 200, 1)
         row.page_share = sqrt(facts.own.size / page.size)
         row.link_share = facts.own.link_share
@@ -328,6 +334,7 @@ cdef class _Survey:
         row.share_of_description = min(echo.in_description / (description_words + 1.0), 1)
         row.share_in_peak = echo.in_peak / (echo.words + 1.0)
         row.share_repeated = echo.repeated / (echo.words + 1.0)
+        row.share_of_cues = echo.cues / (echo.words + 1.0)
         row.is_numbered = len(block.number) > 0
         row.is_folded = block.hints & FOLDED > 0
 

@@ -1,6 +1,6 @@
 """What the walk learns of the element at its cursor without calling into Python."""
 
-from libc.string cimport strncmp, strpbrk
+from libc.string cimport memchr, strncmp, strpbrk
 
 from transforms.html cimport dom
 from transforms.html.dom cimport Bytes, Cursor, decode, stripped, text_of
@@ -8,7 +8,7 @@ from transforms.html.looks cimport Look
 from transforms.html.needles cimport Needles
 from transforms.html.page cimport Page
 
-from transforms.html import hints, markup
+from transforms.html import hints, markup, phrases
 from transforms.html.hints import Hint
 
 cdef enum:
@@ -64,15 +64,30 @@ cdef bint may_show_text(Cursor cursor) noexcept:
     return alt.length and strpbrk(alt.data, b"\\$")
 
 
+cdef bint holds_an_icon_name(Cursor cursor) except -1:
+    """One that is no word, such as `arrow_forward`."""
+    cdef Bytes text = stripped(cursor.only_text(False))
+    if not (text.length < 40 and memchr(text.data, b"_", text.length)):
+        return False
+    return phrases.ICON_NAME.fullmatch(decode(text)) is not None
+
+
 cdef read_meta(Cursor cursor, str tag, Page page):
     if tag == "title":
         page.title = page.title or decode(text_of(<size_t>cursor.at))
         return
-    name = decode(cursor.attributes[<int>dom.NAME]) or decode(cursor.attributes[<int>dom.PROPERTY])
-    if name.lower() in ("description", "og:description"):
-        page.description = page.description or decode(cursor.attributes[<int>dom.CONTENT], 400)
-    elif name == "og:type":
-        page.genre = decode(cursor.attributes[<int>dom.CONTENT], MAX_LABEL)
+    cdef Bytes* has = cursor.attributes
+    name = (decode(has[<int>dom.NAME]) or decode(has[<int>dom.PROPERTY])).lower()
+    if tag == "link" and name == "canonical":
+        page.address = decode(has[<int>dom.HREF], 400)
+    elif name in ("description", "og:description"):
+        page.description = page.description or decode(has[<int>dom.CONTENT], 400)
+    elif name == "og:url":
+        page.address = page.address or decode(has[<int>dom.CONTENT], 400)
+    elif name == "generator" or name == "og:type":
+        kind = decode(has[<int>dom.CONTENT], MAX_LABEL).partition(" ")[0]
+        if kind != "article":  # blog software says so of every page
+            page.types.append(kind)
 
 
 cdef bint is_box(Cursor cursor, str tag, list parts) except -1:

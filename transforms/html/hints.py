@@ -19,6 +19,9 @@ class Hint(IntFlag):
     HIDDEN = auto()
     HIDDEN_IF_ALONE = auto()
     """Beside other classes, a wider screen may show it."""
+    FAINT = auto()
+    """Transparent, which hides it unless it fades in."""
+    MOVING = auto()
     ICON = auto()
     POPUP = auto()
     CONSENT = auto()
@@ -87,6 +90,8 @@ IN_ROLE = {
 """Also in `itemprop`."""
 IN_STYLE = {
     Hint.HIDDEN: markup.HIDING_STYLES,
+    Hint.FAINT: markup.TRANSPARENT_STYLES,
+    Hint.MOVING: markup.MOVING_STYLES,
     Hint.LITERAL: names("mono courier consolas menlo monaco"),
     Hint.ICON: names("materialicons materialsymbols"),
     Hint.AS_BLOCK: {"block"},

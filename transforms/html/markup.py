@@ -63,7 +63,7 @@ ROLES = {
     **dict.fromkeys(names("button noscript"), Role.EITHER),
     **dict.fromkeys(names("del s strike"), Role.STRUCK),
     **dict.fromkeys(names("mat-icon md-icon tool-tip"), Role.SKIP),
-    **dict.fromkeys(names("meta title"), Role.META),
+    **dict.fromkeys(names("link meta title"), Role.META),
     "": Role.SKIP,
     "template": Role.TEMPLATE,
     "a": Role.LINK,
@@ -88,7 +88,11 @@ STANDS_APART = names("label time")
 """Inline elements that never continue the word of the element before them."""
 TYPE_OF_A_TERM = "span classifier"
 """Sphinx parts a parameter from its type in the style sheet alone."""
-HIDING_STYLES = names("display:none visibility:hidden left:-999 left:-1000 text-indent:-999")
+HIDING_STYLES = names(
+    "display:none visibility:hidden left:-999 left:-1000 top:-999 top:-1000 text-indent:-999"
+)
+TRANSPARENT_STYLES = names("opacity:0; opacity:0! opacity:0.0;")
+MOVING_STYLES = names("animation transform transition will-change")
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 
 # Code
@@ -194,9 +198,9 @@ TYPESETTER_HINTS = ("athJax", "athjax", "katex", "KaTeX", "renderMath", "sciimat
 TOGGLES = names("aria-controls aria-expanded data-bs-toggle data-toggle")
 READ_ATTRIBUTES = (MATH_ATTRIBUTES | TOGGLES) | names(
     "alt alttext aria-hidden block class close colspan content data-lazy-src data-src data-type "
-    "display encoding face hidden id itemprop linethickness mathvariant mode name notation open "
-    "popover property reversed role rowspan separators shadowroot shadowrootmode src start style "
-    "type value"
+    "display encoding face hidden id itemprop itemtype linethickness mathvariant mode name "
+    "notation open popover property reversed role rowspan separators shadowroot shadowrootmode "
+    "src start style type value"
 )
 """No other attribute reaches the parser."""
 

@@ -22,8 +22,9 @@ cdef class Box:
 
 @cython.final
 cdef class Page:
-    cdef public str title, description, genre
-    cdef public list blocks, boxes, scripts, literals, data
+    cdef public str title, description, address
+    cdef public list blocks, boxes, scripts, literals, data, types
+    cdef public int genres
 
     cpdef close(self, str label, int start)
     cdef join_row(self, list cells, dict spans)

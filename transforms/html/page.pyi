@@ -45,8 +45,12 @@ class Box:
 class Page:
     title: str
     description: str
-    genre: str
-    """What its `meta` elements call it, such as `article` or `product`."""
+    address: str
+    """The one that it gives for itself."""
+    types: list[str]
+    """What its `meta` elements and `itemtype` attributes call it, and the program that made it."""
+    genres: int
+    """What follows from those, as bits of `Genre`."""
     blocks: list[Block]
     boxes: list[Box]
     """In the order in which they close: a box comes after those inside it."""

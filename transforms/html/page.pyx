@@ -33,8 +33,8 @@ cdef class Box:
 cdef class Page:
     def __init__(self, str title="", blocks=(), boxes=()):
         self.title, self.blocks, self.boxes = title, list(blocks), list(boxes)
-        self.scripts, self.literals, self.data = [], [], []
-        self.description = self.genre = ""
+        self.scripts, self.literals, self.data, self.types = [], [], [], []
+        self.description = self.address = ""
 
     cpdef close(self, str label, int start):
         cdef int end = len(self.blocks)

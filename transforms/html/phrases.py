@@ -52,3 +52,26 @@ QUANTITY = re.compile(
     r"\s*[\d½¼¾⅓⅔][\d½¼¾⅓⅔.,/ –-]{0,8}(?:k?g|[mcd]?l|oz|lbs?|tb?sp|el|tl|cups?|(?:tea|table)spoons?"
     r"|grams?|ounces?|pounds?|cloves?|pinch)\b"
 )
+ICON_NAME = re.compile(
+    r"(?:(?:keyboard_(?:double_)?)?arrow|chevron)_(?:back|forward|(?:drop_)?(?:up|down)|left|right"
+    r"|upward|downward|outward)(?:_(?:ios|alt|new))*|expand_(?:more|less)|more_(?:vert|horiz)"
+    r"|navigate_(?:next|before)|(?:check|account|add|play|remove)_circle(?:_\w+)?|thumb_(?:up|down)"
+    r"|(?:star|favorite|bookmark|mail|info|help|error|person|chat_bubble)_(?:border|outline|half)"
+    r"|(?:add_)?shopping_(?:cart|bag)|open_in_new|content_copy|play_arrow|access_time|location_on"
+    r"|calendar_(?:today|month)|(?:dark|light)_mode|volume_(?:up|off)|local_(?:shipping|offer|phone)"
+    r"|format_quote|check_box|visibility_off|zoom_(?:in|out)|trending_(?:up|down)|picture_as_pdf"
+)
+"""The commonest of Google's icon font that a text would hardly hold."""
+CUES = (
+    "subscribe newsletter inbox unsubscribe signup login logged password register affiliate "
+    "commission sponsored disclaimer disclosure copyright reserved privacy cookie cookies consent "
+    "javascript browser donate donation facebook twitter instagram linkedin pinterest whatsapp "
+    "telegram tiktok email click related recommended reporter journalist freelance contributor "
+    "editor writer enjoyed please comment "
+    "abonnieren anmelden datenschutz werbung inscrivez connectez confidentialité suscríbete "
+    "privacidad regístrate assine cadastre iscriviti prenumerera подписывайтесь подпишитесь "
+    "читайте реклама "
+    "订阅 登录 注册 版权 转载 声明 扫码 关注 点击 推荐 编辑 举报 "
+    "訂閱 登入 版權 登録 関連 구독 무단 배포"
+)
+"""Words with which a site speaks of itself. The network learns what they are worth."""

@@ -29,6 +29,7 @@ cdef complete(list blocks, Features seen, const double[::1] chance, unsigned cha
     runs.rows, runs.memory = seen.blocks, bytearray(len(blocks) * sizeof(Peers))
     runs.groups = <Peers*><char*>runs.memory
     runs.add_paragraphs()
+    runs.add_ending()
     runs.add_replies()
     runs.close_gaps()
     runs.add_lead()
@@ -71,6 +72,19 @@ cdef class _Runs:
                     self.keep[i] = self.box[i] == self.box[last] or self.chance[i] > POSSIBLE
             if self.keep[i]:
                 last = i
+
+    cdef add_ending(self):
+        """A plain paragraph in a box of its own, behind a figure or an advert."""
+        cdef int i, last = self.count - 1
+        while last >= 0 and not (self.keep[last] and self.size[last] >= 2 * SENTENCE):
+            last -= 1
+        for i in range(last + 1, min(last + 1 + MAX_BREAK, self.count) if last >= 0 else 0):
+            if self.size[i] >= 2 * SENTENCE and self.is_paragraph(i):
+                own = self.of(i)
+                is_plain = not (own.has_link or own.emphasis_share or own.images or own.cues)
+                if is_plain and own.ends_sentence and not self.level[i - 1]:
+                    self.keep[i] |= self.chance[i] > POSSIBLE / 2
+                return
 
     cdef add_replies(self):
         """Where most of a thread's posts are kept, so are the others, however short."""

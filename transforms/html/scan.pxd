@@ -1,5 +1,7 @@
 """Steps through markup as the HTML tokenizer does."""
 
+from libc.string cimport memchr
+
 ctypedef const unsigned char* At  # into bytes, which end in a NUL that may be read
 
 cdef extern from "scan.h":
@@ -70,3 +72,53 @@ cdef inline At after_attributes(At at, At end, Py_ssize_t most) noexcept:
         if value := value_of(at):
             at = after_value(value, end)
     return at
+
+
+cdef inline At after(At at, At end, const char* three) noexcept:
+    while (at := find(at, end, three[2])) < end:
+        at += 1
+        if spells(at - 3, three):
+            break
+    return at
+
+
+cdef inline At after_comment(At comment, At end) noexcept:
+    cdef At at = comment + 4
+    while (at := find(at, end, b">")) < end:
+        at += 1
+        if spells(at - 3, b"-->") or (at - comment >= 8 and spells(at - 4, b"--!>")):
+            break
+    return at
+
+
+cdef inline bint has_name(At at, At name) noexcept:
+    while is_letter(name[0]):
+        if at[0] | 0x20 != name[0] | 0x20:
+            return False
+        at, name = at + 1, name + 1
+    return is_space(at[0]) or at[0] in b"/>"
+
+
+cdef inline At raw_text_end(At tag, At at, At end, bint is_script) noexcept:
+    """Its end tag. In a script, `<!--` and `<script` make the next one part of the text."""
+    cdef bint is_escaped = False, is_nested = False
+    cdef At following
+    while True:
+        if not is_escaped:
+            following = <At>memchr(at, b"<", end - at)
+        else:
+            following = find_either(at, end, b"<", b">")
+        if not following or following == end:
+            return end
+        at = following + 1
+        if following[0] == b">":
+            if spells(following - 2, b"-->"):
+                is_escaped = is_nested = False
+        elif at[0] == b"/" and has_name(at + 1, tag + 1):
+            if not is_nested:
+                return following
+            is_nested = False
+        elif is_script and not is_escaped:
+            is_escaped = spells(at, b"!--")
+        elif is_script and has_name(at, tag + 1):
+            is_nested = True

@@ -8,7 +8,7 @@ from libc.string cimport memcmp
 
 from transforms.html.dom cimport Bytes
 from transforms.html.needles cimport Needles
-from transforms.html.scan cimport At, find, find_either, find_words, is_letter, is_space
+from transforms.html.scan cimport At, find, find_either, find_words, is_letter, is_space, spells
 
 import re
 
@@ -19,15 +19,31 @@ from transforms.html import markup
 cdef enum:
     HIDES = 1
     DISPLAYS = 2
+    REMOVES = 4
+    FAINT = 8
+    MOVING = 16
+    SETS_OPACITY = 32
+    MAX_FAINT = 3
+    MAX_LENGTH = 300  # of a selector
     MAX_SEARCHES = 30  # each passes over all sheets and the whole tree
 
 cdef enum:
     UNSEEN, SETTLED, HIDES_ALL
 
 cdef Needles DECLARATIONS = Needles(
-    {HIDES: markup.HIDING_STYLES, DISPLAYS: ("display:", "visibility:visible")}, b" \t\r\n"
+    {
+        HIDES: markup.HIDING_STYLES,
+        REMOVES: ("display:none",),
+        DISPLAYS: ("display:", "visibility:visible"),
+        FAINT: markup.TRANSPARENT_STYLES,
+        MOVING: markup.MOVING_STYLES,
+        SETS_OPACITY: ("opacity:",),
+    },
+    b" \t\r\n",
+    b";",
 )
 _ALWAYS = re.compile(rb"@(?:media (?:only )?(?:all|screen)|layer [\w-]+)\s*\Z")
+_FADING = re.compile(rb"anim|aos|appear|fade|invisible|lazy|load|opacity|reveal|scroll|slid|wow")
 _ATTRIBUTE = re.compile(rb"\[\s*([\w-]+)")
 _COMPOUNDS = re.compile(rb"(?:\[[^\]]*\]?|[^\s>+~\[])+")
 _STILL_THE_SUBJECT = re.compile(rb"(?:[.:\[][^\s>+~,{]*)?\s*[,{]")
@@ -58,14 +74,15 @@ cdef class Styles:
                 conditions += conditions > 0 or not _always_holds(at, brace)
             elif following < end:
                 if not conditions and word <= brace:
-                    word = find_words(brace, end, b"nonedden-999-100", 4, 4)
+                    word = find_words(brace, end, b"nonedden-999-100city", 5, 4)
                 if not conditions and word < following:
-                    if DECLARATIONS.find(<char*>brace, following - brace) & HIDES:
-                        self.add_all(at, brace)
+                    effect = DECLARATIONS.find(<char*>brace, following - brace)
+                    if effect & HIDES or effect & (FAINT | MOVING) == FAINT:
+                        self.add_all(at, brace, effect)
                 brace, following = following, find_either(following + 1, end, b"{", b"}")
             at, brace = brace + 1, following
 
-    cdef add_all(self, At at, At end):
+    cdef add_all(self, At at, At end, int effect):
         cdef At start = at
         cdef int depth = 0
         while at < end:
@@ -78,12 +95,12 @@ cdef class Styles:
             elif not depth and (at[0] == b";" or at[0] == b"-" == at[-1] and at[-2] == b"!"):
                 start = at + 1
             elif not depth and at[0] == b",":
-                self.add(start, at)
+                self.add(start, at, effect)
                 start = at + 1
             at += 1
-        self.add(start, end)
+        self.add(start, end, effect)
 
-    cdef add(self, At start, At end):
+    cdef add(self, At start, At end, int effect):
         while start < end and is_space(start[0]):
             start += 1
         while start < end and is_space(end[-1]):
@@ -96,7 +113,12 @@ cdef class Styles:
             key = at if at[0] in b".#" else key
             has_attribute |= at[0] == b"["
             at = find(at, end, b"]") if at[0] == b"[" else at + 1
-        if start >= end or self.count + len(self.unkeyed) == MAX_SELECTORS:
+        if not 0 < end - start <= MAX_LENGTH or self.count + len(self.unkeyed) == MAX_SELECTORS:
+            return
+        # Pages make much invisible that their scripts then show, to keep it from flickering.
+        if not (key and not has_attribute or effect & REMOVES):
+            return
+        if not effect & HIDES and _FADING.search(start[: end - start]):
             return
         if has_attribute:
             self.attributes.update(_ATTRIBUTE.findall(start[: end - start]))
@@ -107,9 +129,12 @@ cdef class Styles:
         while at < end and _is_in_a_name(at[0]):
             at += 1
         cdef unsigned int slot = _slot(key + 1, at)
-        self.count += 1
-        self.selectors[self.count] = Selector(start, end, key, at, UNSEEN, self.first[slot])
-        self.first[slot] = self.count
+        cdef int following = self.first[slot], rank = self.selectors[following].rank + 1
+        if rank <= MAX_IN_A_SLOT:
+            self.count = self.first[slot] = self.count + 1
+            self.selectors[self.count] = Selector(
+                start, end, key, at, UNSEEN, effect, rank, following
+            )
 
     cdef attach(self, tree):
         """Applies the selectors that have only tags and attributes."""
@@ -120,7 +145,7 @@ cdef class Styles:
             key = subject.partition(b"[")[0]
             if key.lower() in NOT_WORTH_A_SEARCH or subject in (b"", b"[hidden]"):
                 continue
-            if b"cloak" not in selector and b"hidden" not in subject:  # until a script has loaded
+            if b"cloak" not in selector:  # until a script has loaded
                 named = _ATTRIBUTE.search(subject)
                 if not self.may_show(named[0] if named else key, not named):
                     wanted.append(selector)
@@ -149,13 +174,25 @@ cdef class Styles:
         """By a longer selector. `hides_all` has seen the element, and those above it."""
         return len(self.hidden) and element in self.hidden
 
+    cdef bint fades_in(self) except -1:
+        """Whether the page has more transparent elements than it would hide text in."""
+        cdef At at = self.source, end = at + len(self.source)
+        while not self.has_counted and self.opacities <= MAX_FAINT and at < end:
+            at = find_words(at + 1, end, b"ity:", 1, 4)
+            if at < end and spells(at, b"ity:"):
+                self.opacities += spells(at + 4 + (at[4] == b" "), b"0")
+        self.has_counted = True
+        return self.opacities > MAX_FAINT
+
     cdef settle(self, Selector* first):
         first.state = SETTLED
         cdef bytes key = first.key[: first.key_end - first.key]
         cdef list own = [], inner = []
         cdef Selector* other = first
+        cdef int undoing = DISPLAYS
         while other.key:
             if _is_filed_under(other, first.key[0], first.key + 1, first.key_end):
+                undoing |= 0 if other.effect & HIDES else SETS_OPACITY | MOVING
                 selector = other.start[: other.end - other.start]
                 subject = _COMPOUNDS.findall(selector)[-1]
                 if key in subject:
@@ -163,11 +200,13 @@ cdef class Styles:
                 elif subject.partition(b"[")[0].lower() not in NOT_WORTH_A_SEARCH:
                     inner.append(selector)
             other = &self.selectors[other.following]
-        own = [] if not own or self.may_show(key, True) else own
+        own = [] if not own or self.may_show(key, True, undoing) else own
+        if undoing & MOVING and self.fades_in():
+            return
         if key in own:
             first.state = HIDES_ALL
         else:
-            self.search(own + ([] if not inner or self.may_show(key, False) else inner))
+            self.search(own + ([] if not inner or self.may_show(key, False, undoing) else inner))
 
     cdef search(self, list selectors):
         if not selectors:
@@ -178,7 +217,7 @@ cdef class Styles:
             return
         self.hidden.update([node.mem_id for node in found])
 
-    cdef bint may_show(self, bytes key, bint is_subject) except -1:
+    cdef bint may_show(self, bytes key, bint is_subject, int undoing=DISPLAYS) except -1:
         """Whether a rule that names this gives some other display, or it is too late to tell."""
         self.searches += 1
         if self.searches > MAX_SEARCHES:
@@ -192,10 +231,11 @@ cdef class Styles:
                 if closing < at:
                     opening = find_either(at, end, b"{", b"}")
                     closing = find(opening, end, b"}")
-                    shows = DECLARATIONS.find(<char*>opening, closing - opening) == DISPLAYS
+                    effect = DECLARATIONS.find(<char*>opening, closing - opening)
+                    shows = effect & undoing and not effect & (HIDES | FAINT)
                 if shows and at < opening:
-                    following = at - first + size
-                    if not is_subject or _STILL_THE_SUBJECT.match(self.source, following, stop):
+                    rest = (at + size)[: min(end - at - size, MAX_LENGTH)]
+                    if not is_subject or _STILL_THE_SUBJECT.match(rest):
                         return True
         return False
 

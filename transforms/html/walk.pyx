@@ -14,6 +14,7 @@ from transforms.html.tags cimport Tag
 
 from transforms.html import markup, visibility
 from transforms.html.elements import Reader
+from transforms.html.genres import genres_of
 from transforms.html.hints import Hint
 from transforms.html.limits import LimitExceeded
 from transforms.html.lists import Numbering
@@ -31,6 +32,7 @@ cdef int LITERAL = Hint.LITERAL, NOISE = Hint.NOISE, HIDDEN = Hint.HIDDEN
 cdef int ICON = Hint.ICON, POPUP = Hint.POPUP, CONSENT = Hint.CONSENT, DROP_CAP = Hint.DROP_CAP
 cdef int UNNUMBERED = Hint.UNNUMBERED, AS_BLOCK = Hint.AS_BLOCK, AS_INLINE = Hint.AS_INLINE
 cdef int STRUCK = Hint.STRUCK, MATH = Hint.MATH, FOLDED = Hint.FOLDED
+cdef int FAINT = Hint.FAINT, MOVING = Hint.MOVING
 cdef int INHERITED = -MATH  # it and all later hints
 cdef int TRUSTED_DEPTH = 2**20
 cdef str TYPE_OF_A_TERM = markup.TYPE_OF_A_TERM
@@ -45,6 +47,7 @@ def cut(parsed, int max_depth):
     _Walk(reader, parsed, max_depth).run()
     page = reader.page
     page.scripts, page.data = parsed.pruned.scripts, parsed.pruned.data
+    page.genres = genres_of(page)
     page.boxes.append(Box("html", 0, len(page.blocks)))
     return page
 
@@ -211,11 +214,15 @@ cdef class _Walk:
             return not self.holds_math()
         if hints & ICON and cursor.holds_a_short_text() and visibility.is_icon(cursor.node()):
             return True
+        if element.tag in ("i", "span") and glance.holds_an_icon_name(cursor):
+            return True
         if element.role == BOX and hints & CONSENT and reader.may_search():
             if visibility.asks_for_consent(cursor.node()):
                 return True
         if element.hidden and element.role >= BOX:
             return False
+        if hints & (FAINT | MOVING) == FAINT and not self.styles.fades_in():
+            hints |= HIDDEN
         if hints & HIDDEN or element.look.is_styled_away or self.is_styled_away():
             if visibility.is_folded(cursor.node(), reader):
                 element.hints |= FOLDED
@@ -272,6 +279,8 @@ cdef class _Walk:
         element.path = (element.path ^ element.look.path ^ element.path >> 15) * 0x9E3779B1U
         element.label = glance.label_of(cursor, element.look, True)
         self.gather_in(element)
+        if cursor.attributes[<int>dom.ITEMTYPE].length:
+            self.reader.page.types.append(decode(cursor.attributes[<int>dom.ITEMTYPE], 100))
         if element.role == ROW:
             element.cells = []
         elif element.role == CELL:

@@ -217,6 +217,18 @@ UNMARKED = [
     (story("<h4>Advertisement</h4>"), [], ["Advert"]),
     (site(f"{SHELL}<div><h2>Your choices</h2><p>Our partners store cookies on your device.</p><p>{LEAD}</p><button>Accept all</button></div>"), [], ["partners", LEAD]),
     (site(f"{H1}<div class=sidebar><ul><li>2 eggs<li>1 onion<li>300 g flour<li>salt</ul></div>{METHOD}"), ["2 eggs", "salt"], []),
+    (story(f"<aside><p>{SPAM}</p></aside>", "<style>article aside{display:none}</style>"), TEXT[:3], [SPAM]),
+    (story(f"<div class=k>{D}<span>{SPAM}</span></div>", "<style>.k > span{display:none}</style>"), TEXT[:4], [SPAM]),
+    (story(f"<p data-seo=1>{SPAM}</p>", "<style>p[data-seo]{display:none}</style>"), TEXT[:3], [SPAM]),
+    (story(f"<p class=k lang=x>{SPAM}</p><p class=k>{TEXT[3]}</p>", "<style>.k[lang=x]{display:none}</style>"), TEXT[:4], [SPAM]),
+    (story(f"<p aria-hidden=true>{SPAM}</p>", '<style>[aria-hidden="true"]{display:none}</style>'), TEXT[:3], [SPAM]),
+    (story(f'<p style="opacity: 0">{SPAM}</p>'), TEXT[:3], [SPAM]),
+    (story(f"<div class=k><p>{SPAM}</p></div>", "<style>.k{opacity:0}</style>"), TEXT[:3], [SPAM]),
+    (story(f'<div style="opacity:0;transform:translateY(9px)">{D}</div>'), TEXT[:4], []),
+    (says("<i>expand_more</i> all <span>check_circle</span> is <i>well_known</i>"), ["us, all is well_known"], []),
+    (site(f"<div class=story>{H1}{A}{B}{C}{D}</div>{SLOT}<div class=x4>{E}</div>"), TEXT[:5], []),
+    (site(f"<article>{H1}{A}{B}{C}</article>{RELATED}<section><div>{D}</div></section>"), TEXT[:4], []),
+    (site(f"<main><div class=a1>{H1}{A}{B}{C}{D}{FIGURE}</div></main><div class=b2><div class=b3>{F}</div></div>"), [TEXT[5]], []),
 ]  # fmt: skip
 
 

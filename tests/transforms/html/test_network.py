@@ -60,5 +60,5 @@ def test_boxes_outside_the_page_are_refused(ranges):
 
 def test_weights_of_another_shape_are_refused():
     network = Network(ARRAYS | {"block.weight": ARRAYS["block.weight"][1:]})
-    with pytest.raises(ValueError, match="layer block must take 127"):
+    with pytest.raises(ValueError, match="layer block must take 130"):
         network.logits(seen_in("Text"))

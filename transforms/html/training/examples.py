@@ -18,7 +18,7 @@ from transforms.html.flow import flow
 from transforms.html.page import MENU, Page
 from transforms.html.render import render
 from transforms.html.training import variations
-from transforms.html.training.labels import coverage
+from transforms.html.training.labels import coverage, doubtful
 from transforms.html.training.references import Record, read_pages
 from transforms.html.training.variations import Labelled, Part
 from transforms.html.walk import cut_trusted
@@ -42,7 +42,7 @@ class Example(NamedTuple):
     site: str
     seen: Features
     words: np.ndarray
-    """Each block's number of words."""
+    """Each block's number of words; none where its label is in doubt."""
     wanted: np.ndarray
     """How many of them the reference holds."""
     variation: str
@@ -99,6 +99,13 @@ def _varied(
     trees = []
     if record["kind"] in ("article", "forum", "documentation"):
         trees += [("shortened", variations.shortened(tree, rng)) for _ in range(2)]
+    if record["kind"] == "article" and donors:
+        short = variations.shortened(tree, rng)
+        trees += [
+            ("crowded", variations.furnished(short, rng.choice(donors), rng)),
+            ("followed", variations.followed(rng.choice((tree, short)), rng.choice(donors))),
+            ("parted", variations.parted(tree, rng.choice(donors), rng)),
+        ]
     for _ in range(COPIES if donors else 0):
         trees += [
             ("thinned", variations.thinned(tree, rng)),
@@ -115,7 +122,9 @@ def _varied(
 def _label(page: Page, reference: str) -> tuple[np.ndarray, np.ndarray]:
     delimiters = Delimiters()
     texts = ["" if b.kind == MENU else render([b], delimiters).text for b in page.blocks]
-    return coverage(texts, reference)
+    words, wanted = coverage(texts, reference)
+    counts = ~doubtful(page.blocks, words, wanted)
+    return words * counts, wanted * counts
 
 
 def _bare(lines: list[str], source: Labelled, rng: random.Random) -> Labelled:

@@ -19,6 +19,9 @@ SHARES = {
     "thinned": 0.2 / COPIES,
     "furnished": 0.2 / COPIES,
     "transplanted": 0.2 / COPIES,
+    "crowded": 0.1,
+    "followed": 0.05,
+    "parted": 0.1,
     "bare": 0.2,
 }
 """How much of each variation an epoch sees."""
@@ -30,20 +33,20 @@ Scale = tuple[np.ndarray, np.ndarray]
 class Settings:
     embedding: int = 16
     box_width: int = 32
-    block_width: int = 48
+    block_width: int = 32
     message_width: int = 16
     """Boxes and blocks may have any multiple of 16."""
     min_sites: int = 20
     """A word is in the vocabulary if this many sites use it."""
-    epochs: int = 14
+    epochs: int = 15
     pages_per_step: int = 8
     learning_rate: float = 6e-3
     weight_decay: float = 0.1
-    dropout: float = 0.1
-    word_dropout: float = 0.5
-    jitter: float = 0.4
+    dropout: float = 0.15
+    word_dropout: float = 0.6
+    jitter: float = 0.42
     """Each standardised number is shifted by about this much, alike on a whole page."""
-    f1_weight: float = 0.3
+    f1_weight: float = 1.0
     repeats: int = 3
     seed: int = 0
 

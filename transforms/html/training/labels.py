@@ -1,13 +1,17 @@
 """Labels for the extractor's model: which blocks of a page its reference text holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
+from transforms.html.page import CODE, Block
 from transforms.html.training.references import words
 
 SEED = 3
 """Runs of words are found from seeds of this length."""
+MIN_WORDS = 40
+CUT_OFF = 250
+"""Words in paragraphs like the text's own that show a reference to stop too soon."""
 
 
 def coverage(blocks: list[str], reference: str) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +23,7 @@ def coverage(blocks: list[str], reference: str) -> tuple[np.ndarray, np.ndarray]
     page = [word for block in block_words for word in block]
     wanted = words(reference)
     covered, used = np.zeros(len(page), bool), np.zeros(len(wanted), bool)
-    for length, at, source in sorted(_runs(page, wanted), reverse=True):
+    for length, at, source in sorted(_runs(page, wanted), key=lambda run: -run[0]):
         free = ~covered[at : at + length] & ~used[source : source + length]
         if free.sum() >= SEED:
             covered[at : at + length] |= free
@@ -68,3 +72,28 @@ def _cover_short_lines(
             candidates[tuple(line)].remove(nearest)
             covered[nearest[1] : nearest[1] + len(line)] = nearest[0] < 100
         source += len(line)
+
+
+def doubtful(blocks: list[Block], words: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The blocks that a reference lacks although they are plainly part of its text.
+
+    Some references stop part-way or leave out code, and all hold only one copy of a paragraph.
+    """
+    is_wanted = 2 * wanted > words
+    letters: Counter[int] = Counter()
+    for block, count in zip(blocks, wanted, strict=True):
+        letters[block.path] += count
+    main, most = letters.most_common(1)[0]
+    is_peer = np.array([b.path == main and not (b.hidden or b.linked > 50) for b in blocks])
+    found = np.zeros(len(blocks), bool)
+    if most < MIN_WORDS or not is_wanted.any():
+        return found
+    first, last = np.flatnonzero(is_wanted)[[0, -1]]
+    if (words * is_peer)[last + 1 :].sum() > CUT_OFF:
+        end = np.flatnonzero(is_peer)[-1]
+        found[last + 1 : end + 1], last = True, end
+    texts = {block.text.strip() for block, one in zip(blocks, is_wanted, strict=True) if one}
+    for i in range(first, last):
+        is_copy = words[i] > 10 and blocks[i].text.strip() in texts
+        found[i] |= is_copy or blocks[i].kind == CODE or (is_peer[i] and words[i] > MIN_WORDS)
+    return found & ~is_wanted

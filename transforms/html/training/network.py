@@ -36,7 +36,7 @@ class Graph(NamedTuple):
 
 def graph(seen: Features, vocabulary: np.ndarray) -> Graph:
     """`vocabulary` is sorted. Words that it lacks are left out."""
-    *same, words = (np.asarray(getattr(seen, name)) for name in Graph._fields[:-2])
+    *same, words = (np.asarray(memoryview(getattr(seen, name))) for name in Graph._fields[:-2])
     numbers = np.searchsorted(vocabulary[:-1], words)
     known = numbers[vocabulary[numbers] == words]
     return Graph._make([*same, known, np.flatnonzero(known == 0), np.zeros_like(seen.box)])

@@ -44,7 +44,7 @@ def as_tree(labelled: Labelled) -> Part:
 
 def as_page(root: Part, like: Page) -> Labelled:
     page, counts = Page(like.title), []
-    page.description, page.genre = like.description, like.genre
+    page.description, page.genres = like.description, like.genres
 
     def add(part: Part) -> None:
         start = len(page.blocks)
@@ -103,6 +103,46 @@ def transplanted(root: Part, donor: Part) -> Part:
     if place is donor or core is root:
         return root
     return _edited(donor, lambda part: [core] if part is place else [] if _is_stray(part) else None)
+
+
+def followed(root: Part, donor: Part) -> Part:
+    """With another page's text after its own, as where a page scrolls on without end."""
+    core, other = _core(root), _changed(_core(donor), is_wanted=False)
+    if core is root or donor is root:
+        return root
+    return _edited(root, lambda part: [core, other] if part is core else None)
+
+
+def parted(root: Part, donor: Part, rng: random.Random) -> Part:
+    """With the end of its text in a box of its own, perhaps behind another page's furniture."""
+    box = max(_parts(root), key=_own_text)
+    if isinstance(box.content, Block) or box is root:
+        return root
+    ends = [i for i, part in enumerate(box.content) if part.wanted > 20]
+    if len(ends) < 4:
+        return root
+    at = ends[-rng.randint(1, min(3, len(ends) // 2))]
+    between = [piece for piece, _ in _furniture(donor) if 0 < piece.words < 60]
+    between = rng.sample(between, min(rng.randint(0, 2), len(between)))
+    label = rng.choice(("div", "section", rng.choice(list(_parts(donor))).label or "div"))
+    tail = _changed(_box(label, box.content[at:]), is_wanted=True)
+    parts = [_box(box.label, box.content[:at]), *between, tail]
+    return _edited(root, lambda part: parts if part is box else None)
+
+
+def _own_text(box: Part) -> int:
+    if isinstance(box.content, Block):
+        return 0
+    return sum(part.wanted for part in box.content if isinstance(part.content, Block))
+
+
+def _changed(part: Part, is_wanted: bool) -> Part:
+    """A copy that is no peer of the original."""
+    if isinstance(part.content, list):
+        return _box(part.label, [_changed(child, is_wanted) for child in part.content])
+    block = copy(part.content)
+    block.path ^= 1
+    return Part(block, "", part.words, part.wanted * is_wanted)
 
 
 def _is_stray(part: Part) -> bool:
