@@ -1,12 +1,12 @@
-"""The corpora and targets of docs/ablation.md, packed small enough to take to a GPU.
+"""The corpora and targets of docs/ablation.md.
 
-python -m benchmarks.ablation DATA OUT     then there: python -m benchmarks.ablation_runs OUT
+python -m benchmarks.ablation DATA OUT [--arm NAME]...     then benchmarks.ablation_runs OUT
 """
 
+import hashlib
 import json
 import shutil
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -17,30 +17,18 @@ import typer
 from benchmarks import crawls
 from benchmarks.workbench import Workbench
 from classifiers.building.sources import is_test, rows
+from crawlmill.atomic import write_json
 from crawlmill.rows import read_rows
 from pipeline.curate import curate
-from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
-from transforms.text.words import SENTENCE_ENDS
 
-LEFT_OUT = {
-    "no-quality": ["quality"],
-    "no-junk": ["junk", "safety"],
-    "no-rules": ["repetition", "heuristics", "token_kl"],
+PEER = "datatrove"
+RECIPES = {
+    "unfiltered": load_recipe(only=["extract", "domain"]),
+    "default": load_recipe(),
+    "best": load_recipe("best"),
 }
 C4_TEXTS, EDUCATIONAL_SCORE = 500, 3
-
-
-def recipes() -> dict[str, Recipe]:
-    return {
-        "default": load_recipe(),
-        "unfiltered": load_recipe(only=["extract", "domain"]),
-        "best": load_recipe("best"),
-        **{
-            arm: load_recipe(settings=[f"{stage}.enabled=false" for stage in stages])
-            for arm, stages in LEFT_OUT.items()
-        },
-    }
 
 
 def write_pool(data: Path, pool: Path) -> None:
@@ -67,49 +55,42 @@ def _write_lines(path: Path, items: Iterable[dict[str, object]]) -> None:
     path.write_text("".join(json.dumps(item) + "\n" for item in items))
 
 
-def arm_texts(pool: Path, peer: Path, work: Path) -> Iterator[tuple[str, str, str]]:
-    """Arm, URL and text. Ours give their English general text, and datatrove all that it keeps."""
-    for path in sorted(peer.iterdir()):
-        yield from (("datatrove", r["metadata"]["url"], r["text"]) for _, r in read_rows(path))
-    for arm, recipe in recipes().items():
-        curate([str(pool)], str(work), recipe)
-        table = pq.read_table(work / "data/en", filters=[("domain", "=", "general")])
-        for row in table.to_pylist():
-            texts = {arm: row["text"]} | (_trials(row["text"]) if arm == "default" else {})
-            yield from ((name, row["url"], text) for name, text in texts.items() if text)
-
-
-def _trials(text: str) -> dict[str, str]:
-    """Two things that datatrove does and we do not: FineWeb's rules for lines, and C4's cuts."""
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    sentences = sum(line.endswith(SENTENCE_ENDS) for line in lines) / len(lines)
-    short = sum(len(line) <= 30 for line in lines) / len(lines)
-    long = (line for line in lines if len(line.split()) >= 4 or line.endswith(SENTENCE_ENDS))
-    return {
-        "line-rules": text if sentences >= 0.12 and short <= 0.67 else "",
-        "line-cuts": "\n".join(long),
-    }
-
-
-def pack(texts: Iterable[tuple[str, str, str]], path: Path) -> None:
-    """Each text once, with its arms. Versions of a page stand together, so they compress well."""
-    arms = defaultdict(list)
-    for arm, url, text in texts:
-        arms[url, text].append(arm)
-    table = pa.Table.from_pylist([{"text": key[1], "arms": arms[key]} for key in sorted(arms)])
-    pq.write_table(table, path, compression="zstd", compression_level=7, use_dictionary=False)
-
-
-def main(data: Path, out: Path, bench: Path = Path("build/bench")) -> None:
-    workbench, pool, peer = Workbench(data, bench), bench / "pool", bench / "pool-datatrove"
+def texts_of(arm: str, workbench: Workbench) -> list[str]:
+    """Ours give their English general text, and datatrove all that it keeps."""
+    pool, peer, ours = (workbench.folder / f"pool{end}" for end in ("", f"-{PEER}", "-ours"))
     if not pool.exists():
-        write_pool(data, pool)
+        write_pool(workbench.data, pool)
+    if arm != PEER:
+        curate([str(pool)], str(ours), RECIPES[arm])
+        table = pq.read_table(ours / "data/en", filters=[("domain", "=", "general")])
+        return table["text"].to_pylist()
     if not peer.exists():
         workbench.peer("pool", pool)
-        shutil.copytree(bench / "out-peer/jsonl", peer)
+        shutil.copytree(workbench.folder / "out-peer/jsonl", peer)
+    return [row["text"] for path in peer.iterdir() for _, row in read_rows(path)]
+
+
+def write_corpus(texts: list[str], folder: Path) -> None:
+    """Bare text in one form for all arms, so that no column tells them apart."""
+    columns = {"id": pa.array(map(str, range(len(texts)))), "text": pa.array(sorted(texts))}
+    columns |= {name: pa.nulls(len(texts), pa.string()) for name in ("language", "domain", "topic")}
+    folder.mkdir(exist_ok=True)
+    path = folder / "0.parquet"
+    pq.write_table(pa.table(columns | {"quality_score": pa.nulls(len(texts))}), path)
+    shard = {"path": path.name, "language": "en", "rows": len(texts), "bytes": path.stat().st_size}
+    shard["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
+    write_json(folder / "manifest.json", {"format_version": 1, "shards": [shard]})
+
+
+def main(
+    data: Path, out: Path, arm: list[str] | None = None, bench: Path = Path("build/bench")
+) -> None:
     out.mkdir(parents=True, exist_ok=True)
     write_targets(data, out)
-    pack(arm_texts(pool, peer, bench / "pool-ours"), out / "texts.parquet")
+    workbench = Workbench(data, bench)
+    for name in arm or (PEER, *RECIPES):
+        write_corpus(texts := texts_of(name, workbench), out / name)
+        print(f"{name}: {len(texts):,} texts, {sum(len(t.encode()) for t in texts) / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":
