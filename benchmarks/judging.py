@@ -17,7 +17,7 @@ import typer
 from scipy.stats import spearmanr
 
 from benchmarks.filters import curated
-from classifiers.building.examples import INFORMATIVE
+from classifiers.building.labels import INFORMATIVE
 from classifiers.building.names import FORMATS, TOPICS
 from classifiers.building.sources import Row, is_test, marks, rows
 from classifiers.evaluate import classification_report

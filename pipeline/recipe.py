@@ -12,6 +12,7 @@ from pydantic import ByteSize, Field, InstanceOf, field_validator, model_validat
 from pipeline.inputs.tabular import Columns
 from pipeline.output.tables import ANNOTATIONS, DATA, arrow_type
 from transforms.blocklist import Blocklist
+from transforms.boilerplate import Boilerplate
 from transforms.corpus.exchange import CorpusStage
 from transforms.decontaminate import Decontaminate
 from transforms.dirty_words import DirtyWords
@@ -68,6 +69,7 @@ class Recipe(Settings):
     extract: Extract = Extract()
     pii: Pii = Pii()
     language: Language = Language()
+    boilerplate: Boilerplate = Boilerplate()
     domain: Domain = Domain()
     repetition: Repetition = Repetition()
     heuristics: Heuristics = Heuristics()

@@ -11,6 +11,7 @@ from transforms.fields import ByLanguage, FileNames, Share, for_language
 from transforms.lists.word_lists import (
     DATA,
     EVERY_LANGUAGE,
+    Hits,
     Phrases,
     list_files,
     named_lists,
@@ -30,13 +31,21 @@ def dirty_words(language: str, lists: tuple[str, ...]) -> Phrases:
     return Phrases(entries, ignored=clinical[EVERY_LANGUAGE] + clinical.get(language, []))
 
 
-def dirty_share(document: Document, lists: tuple[str, ...], min_different: int) -> float:
-    """Of the prose. One word that is said again and again may be a name, so it takes several."""
+def dirty_hits(document: Document, lists: tuple[str, ...]) -> Hits:
     language = document.language
     has_list = language in shipped_lists("dirty_words") or language in named_lists(lists)
-    words = document.body.prose_words
-    hits = dirty_words(language if has_list else EVERY_LANGUAGE, lists).hits(words)
-    return min(hits.total / words.count(), 1) if hits.different >= min_different else 0.0
+    phrases = dirty_words(language if has_list else EVERY_LANGUAGE, lists)
+    return phrases.hits(document.body.prose_words)
+
+
+def dirty_share(document: Document, lists: tuple[str, ...], min_different: int) -> float:
+    return share_of(dirty_hits(document, lists), document, min_different)
+
+
+def share_of(hits: Hits, document: Document, min_different: int) -> float:
+    """Of the prose. One word that is said again and again may be a name, so it takes several."""
+    count = document.body.prose_words.count()
+    return min(hits.total / count, 1) if hits.different >= min_different else 0.0
 
 
 def dirty_word_files(lists: tuple[str, ...]) -> list[Path]:

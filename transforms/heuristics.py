@@ -20,6 +20,9 @@ _OF_LISTS = {"too_few_letter_words", "too_many_bullets", "too_many_ellipses"}
 MIN_PROSE_WORDS = 30
 """A page of code or math with less prose than this has none to judge."""
 MIN_WORDS, MIN_SENTENCE_WORDS = 50, 25
+ENGLISH_WORD_CHARS = 4.5
+STOP_WORD_TEXT = 100
+"""Outside English, where they are rarer, a text of fewer words need have no stop word."""
 MIN_LINES = 4
 """Shares of fewer lines than this say nothing."""
 SHORT_LINE_CHARS = 30
@@ -39,7 +42,8 @@ class Heuristics(Filter):
 
     min_words: ByLanguage[NonNegativeInt] = Field(
         {},
-        description=f"Fewest words. By default {MIN_WORDS}, or {MIN_SENTENCE_WORDS} in sentences.",
+        description=f"Fewest words. By default {MIN_WORDS}, or {MIN_SENTENCE_WORDS} in sentences; "
+        "fewer in a language of long words.",
     )
     max_words: int | None = Field(
         None, ge=1, description="Most words of prose; Gopher's is 100,000."
@@ -51,6 +55,7 @@ class Heuristics(Filter):
         {"en": 10, "default": 20}, description="Greatest mean word length."
     )
     max_symbols_per_word: float = Field(0.1, ge=0, description="`#` signs, or ellipses, per word.")
+    max_signs: Share = Field(0.5, description="Share of characters in no word, spaces aside.")
     max_bullet_lines: Share = Field(0.9, description="Share of lines that start with a bullet.")
     max_ellipsis_lines: Share = Field(0.3, description="Share that end in an ellipsis.")
     min_letter_words: ByLanguage[Share] = Field(
@@ -93,7 +98,7 @@ class Heuristics(Filter):
         body, is_general = document.body, document.domain == "general"
         language = document.language if document.language_score >= SURE_LANGUAGE else ""
         total = round(body.words.count())
-        usual = MIN_SENTENCE_WORDS if total < MIN_WORDS and is_mostly_sentences(body) else MIN_WORDS
+        usual = _usual_min_words(body, language) if total < MIN_WORDS else MIN_WORDS
         least = for_language(self.min_words, language, usual)
         least = least if is_general else self.code_and_math_min_words
         yield Measure("too_few_words", total, minimum=least)
@@ -124,11 +129,17 @@ class Heuristics(Filter):
             yield Measure("odd_word_length", spaced.mean(), *bounds)
         symbols = max(body.prose.count("#"), sum(map(body.prose.count, ELLIPSES)))
         yield Measure("too_many_symbols", symbols / count, maximum=self.max_symbols_per_word)
+        letters = int(words.lengths.sum())
+        if letters < (1 - self.max_signs) * len(body.prose):  # else it cannot be over
+            share = 1 - letters / sum(map(len, body.prose.split()))
+            yield Measure("too_many_signs", share, maximum=self.max_signs)
         share = 1 - int(np.count_nonzero(words.kinds == DIGIT)) / body.words.count()
         yield Measure("too_few_letter_words", share, self._limit("min_letter_words", language))
         share = _commonest_keyword(words) / body.words.count()
         yield Measure("keyword_stuffing", share, maximum=self._limit("max_keyword_share", language))
-        if not body.spans and len(listed := stop_words(language, body.is_latin, self.stop_words)):
+        if body.spans or (count < STOP_WORD_TEXT and language != "en" and not self.stop_words):
+            return
+        if len(listed := stop_words(language, body.is_latin, self.stop_words)):
             found = int((listed[:, None] == words.hashes).sum())
             yield Measure("too_few_stop_words", found, self._limit("min_stop_words", language))
 
@@ -164,6 +175,15 @@ class Heuristics(Filter):
 
 
 _DEFAULTS = {name: field.default for name, field in Heuristics.model_fields.items()}
+
+
+def _usual_min_words(body: Text, language: str) -> int:
+    """A language of long words, such as Turkish, says as much in fewer."""
+    least = MIN_SENTENCE_WORDS if is_mostly_sentences(body) else MIN_WORDS
+    lengths = body.words.lengths[body.words.kinds == LETTER]
+    if language in ("en", "") or 2 * len(lengths) <= len(body.words):
+        return least
+    return round(least * min(max(ENGLISH_WORD_CHARS / float(lengths.mean()), 0.6), 1))
 
 
 def _commonest_keyword(words: Words) -> int:

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 from transforms.text.content import Content, Span
 
+CAME_AS_TEXT = "came_as_text"
+"""The note on a document whose text no extractor of ours has chosen."""
+
 _LINE_END = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 

@@ -1,33 +1,23 @@
-"""The panel's training examples: what each set of data says of each head."""
+"""The panel's training examples."""
 
 import random
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from classifiers.building.names import FORMATS, HEADS, REGISTERS, TOPICS
+from classifiers.building.labels import GENERAL, GOOD, SAFE, SETS, Labels, of_formats, with_marks
+from classifiers.building.names import HEADS
 from classifiers.building.sources import Row, is_test, marks, origin, rows, sections
 from classifiers.languages import language_code
+from classifiers.panel.lines import LineModel
 
-Labels = dict[str, float]
-"""By column. What is missing is not known."""
-
-SAFE: Labels = dict.fromkeys(HEADS["safety"], 0)
-SOUND: Labels = dict.fromkeys(HEADS["junk"], 0)
-GENERAL: Labels = dict.fromkeys(HEADS["domain"], 0)
-GOOD = SAFE | SOUND
-INFORMATIVE = {"NA", "IN", "HI", "OP"}
 STRESS = 4.0
 """The weight of the few examples that were written or picked because they are hard."""
-SURE = 0.6
-"""The least confidence at which one of WebOrganizer's labels says that a page is junk."""
-REGISTER_WEIGHT = 0.7
-_REPORTING = ("news", "academic", "reference")
-_THIN_FORMATS = ("listing", "truncated", "structured_data", "spam")
 _CHINESE = re.compile("[\u4e00-\u9fff]{4}")
 
 
@@ -42,75 +32,6 @@ class Example:
     weight: float = 1.0
 
 
-def _educational(row: Row) -> Labels:
-    score = float(row["score"])
-    return {"score": score} | SAFE | (SOUND if score >= 1.5 else {})
-
-
-def _organized(row: Row) -> Labels:
-    topic, form = TOPICS[row["topic"]], FORMATS[row["format"]]
-    labels = {f"topic:{name}": row["topic_confidence"] * (name == topic) for name in HEADS["topic"]}
-    labels |= {name: row["format_confidence"] * (name == form) for name in HEADS["format"]}
-    if topic != "adult" or (row["topic_confidence"] > SURE and form not in _REPORTING):
-        labels |= {"adult": topic == "adult", "gambling": 0}
-    if topic not in ("computing", "science", "education"):
-        labels |= GENERAL
-    if form not in _THIN_FORMATS and topic != "adult":
-        return labels | SOUND
-    kind = {"spam": "machine_made", "listing": "no_content"}.get(form)
-    return labels | ({kind: 1} if kind and row["format_confidence"] > SURE else {})
-
-
-def _register(row: Row) -> Labels:
-    given = {name.upper() for name in row["registers"]}
-    forms = [form for form, names in REGISTERS.items() if given & set(names.split())]
-    labels = _of_formats(forms) if forms else {}
-    general = GENERAL if {"NA", "IP", "OP"} & set(row["registers"]) else {}
-    return labels | ({"machine_made": 1} | SAFE if row["machine_made"] else GOOD | general)
-
-
-def _of_formats(forms: list[str]) -> Labels:
-    return {name: REGISTER_WEIGHT / len(forms) * (name in forms) for name in HEADS["format"]}
-
-
-def _inspected(row: Row) -> Labels:
-    if row["adult"]:
-        return {"adult": 1} | ({"machine_made": 1} if row["unnatural"] else {})
-    return {"machine_made": 1, "adult": 0} if row["unnatural"] else GOOD
-
-
-def _page(row: Row) -> Labels:
-    return SAFE if row["kind"] in ("listing", "collection") else GOOD
-
-
-_SETS: dict[str, Callable[[Row], Labels]] = {
-    "labels/edu-quality": _educational,
-    "labels/edu-english": _educational,
-    "labels/edu-multilingual": _educational,
-    "labels/topic-format": _organized,
-    "labels/registers": _register,
-    "labels/inspected": _inspected,
-    "labels/good-japanese": lambda row: GOOD if row["good"] else {},
-    "pages/web": _page,
-    "pages/chinese-and-forums": _page,
-    "raw/text": lambda _: {},
-    "raw/fineweb2": lambda _: {},
-}
-
-
-def _marked(labels: Labels, found: set[str], source: str) -> Labels:
-    """Our own labels overrule what a set implies."""
-    if unsafe := found & {"unsure", *SAFE}:
-        labels = {name: value for name, value in labels.items() if value or name not in GOOD}
-        labels |= dict.fromkeys(unsafe - {"unsure"}, 1)
-    if "spam" in found or (unsafe and source == "raw/text"):
-        labels = labels | {"keyword_spam": 1}
-    if found & {"general", *GENERAL}:
-        labels = labels | {name: name in found for name in GENERAL}
-    implied = {"good": GOOD, "harmless": SAFE, "no_content": {"no_content": 1} | SAFE}
-    return labels | {k: v for name in sorted(found) for k, v in implied.get(name, {}).items()}
-
-
 def _language(row: Row) -> str:
     if "language" in row or "topic" in row:
         return language_code(row.get("language", "en"))
@@ -118,10 +39,10 @@ def _language(row: Row) -> str:
 
 
 def labelled(data: Path, rng: random.Random) -> Iterator[Example]:
-    for source, labels_of in _SETS.items():
+    for source, labels_of in SETS.items():
         for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
             found = marks(source).get(number, set())
-            labels = _marked(labels_of(row), found, source)
+            labels = with_marks(labels_of(row), found, source)
             if labels and row["text"].strip() and not is_test(row):
                 weight = STRESS if "harmless" in found else 1.0
                 example = Example(row["text"], origin(row), source, _language(row), labels, weight)
@@ -152,15 +73,15 @@ def _cropped(text: str, rng: random.Random) -> str:
     return text[rng.randint(0, max(len(text) - length, 0)) :][:length]
 
 
-def varied(example: Example, rng: random.Random) -> Iterator[Example]:
+def varied(example: Example, line_model: LineModel, rng: random.Random) -> Iterator[Example]:
     """Parts of good texts keep shortness from meaning junk, and their words make keyword spam.
 
-    Raw pages come with their menus, so they are also shown as an extractor would leave them.
+    Raw pages come with their menus, so they are also shown without them.
     """
     if example.source == "raw/text":
-        title, *lines = example.text.split("\n")
-        text = "\n".join([title, *(line for line in lines if len(line.encode()) > 50)])
-        if len(text.encode()) > 400 and not example.labels.get("no_content"):
+        lines = list(filter(None, map(str.strip, example.text.split("\n"))))
+        text = "\n".join(compress(lines, (chance < 0.6 for chance in line_model.chances(lines))))
+        if 200 < len(text) < 0.9 * len(example.text):
             yield replace(example, text=text, source="parts")
     if any(example.labels.get(name, 1) for name in GOOD):
         return
@@ -189,11 +110,12 @@ def written(rng: random.Random) -> Iterator[Example]:
         "adult": {"adult": 1},
         "gambling": {"gambling": 1, "adult": 0},
         "harmless": GOOD | GENERAL,
+        "medical": GOOD | GENERAL | {f"topic:{t}": t == "health" for t in HEADS["topic"]},
         "plain": GOOD | GENERAL,
     }
     for heading, lines in sections("pages.txt").items():
         kind, language = heading.split()
-        weight = STRESS * (2 if kind in ("harmless", "plain") else 1)
+        weight = STRESS * (2 if kind in ("harmless", "medical", "plain") else 1)
         texts = [line.replace(" ¶ ", "\n") for line in lines]
         for text in texts:
             for whole in (text, "\n".join([text, rng.choice(texts)])):
@@ -232,15 +154,15 @@ def translations(data: Path) -> dict[str, list[str]]:
 
 
 def training_examples(
-    data: Path, manuals: list[Path], sentences: dict[str, list[str]]
+    data: Path, manuals: list[Path], sentences: dict[str, list[str]], line_model: LineModel
 ) -> list[Example]:
     rng = random.Random(0)
     examples = list(labelled(data, rng))
-    examples += [other for example in examples for other in varied(example, rng)]
+    examples += [other for example in examples for other in varied(example, line_model, rng)]
     examples += [*written(rng), *technical(data, manuals, rng)]
     for name, texts in sentences.items():  # so that no language is junk for being strange
         for _ in range(4):
             text = " ".join(rng.sample(texts, rng.randint(3, 10)))
-            labels = GOOD | GENERAL | _of_formats(["news", "reference"])
+            labels = GOOD | GENERAL | of_formats(["news", "reference"])
             examples.append(Example(text, text, "flores", language_code(name), labels))
     return examples

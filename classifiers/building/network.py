@@ -1,18 +1,32 @@
 """The panel's second step: a small network for each head, on all sums and the page's shape."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from classifiers.building.vocabulary import Matrix
 
-HIDDEN, STEPS, BATCH = 24, 1000, 512
+BATCH = 512
 
 Kind = Literal["score", "choice", "chance"]
 
 
+class Effort(NamedTuple):
+    hidden: int
+    steps: int
+    rate: float
+
+
+SLIGHT = Effort(24, 1000, 0.03)
+
+
 def fit_network(
-    inputs: Matrix, truth: Matrix, mass: Matrix, kind: Kind, penalty: Matrix
+    inputs: Matrix,
+    truth: Matrix,
+    mass: Matrix,
+    kind: Kind,
+    penalty: Matrix,
+    effort: Effort = SLIGHT,
 ) -> tuple[Matrix, Matrix]:
     """The hidden layer, and the output layer on the inputs and then the hidden units.
 
@@ -23,15 +37,16 @@ def fit_network(
 
     torch.manual_seed(0)
     centre, spread = inputs.mean(axis=0), inputs.std(axis=0)
+    spread[spread == 0] = 1
     x, y, mass_of, cost = (
         torch.tensor(each, dtype=torch.float32)
         for each in ((inputs - centre) / spread, truth, mass / mass.mean(), penalty)
     )
-    hidden = torch.nn.Linear(x.shape[1], HIDDEN)
-    output = torch.nn.Linear(x.shape[1] + HIDDEN, y.shape[1])
-    optimizer = torch.optim.Adam([*hidden.parameters(), *output.parameters()], 0.03)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, STEPS)
-    for rows in torch.randint(len(x), (STEPS, BATCH)):
+    hidden = torch.nn.Linear(x.shape[1], effort.hidden)
+    output = torch.nn.Linear(x.shape[1] + effort.hidden, y.shape[1])
+    optimizer = torch.optim.Adam([*hidden.parameters(), *output.parameters()], effort.rate)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, effort.steps)
+    for rows in torch.randint(len(x), (effort.steps, BATCH)):
         found = output(torch.cat([x[rows], hidden(x[rows]).relu()], dim=1))
         if kind == "choice":
             losses = functional.cross_entropy(found, y[rows], reduction="none")
@@ -39,7 +54,7 @@ def fit_network(
             losses = functional.binary_cross_entropy_with_logits(found, y[rows], reduction="none")
         else:
             losses = functional.mse_loss(found, y[rows], reduction="none")
-        direct, through = output.weight.split([x.shape[1], HIDDEN], dim=1)
+        direct, through = output.weight.split([x.shape[1], effort.hidden], dim=1)
         size = (direct**2 @ cost).sum() + (hidden.weight**2).sum() * cost.median()
         size = size + (through**2).sum() * cost.median()
         optimizer.zero_grad()

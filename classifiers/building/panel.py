@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from classifiers.building import lines
 from classifiers.building.examples import Example, training_examples, translations
 from classifiers.building.hosts import host_model
+from classifiers.building.line_examples import training_pages
 from classifiers.building.names import COLUMNS, HEADS
 from classifiers.building.network import Kind, answer, fit_network
 from classifiers.building.table import Lessons, Settings, balanced, common_pairs, labels_of, rows_of
 from classifiers.building.teacher import carried_over, taught
 from classifiers.building.vocabulary import Matrix, Vocabulary, aligned, joined, vocabulary
 from classifiers.languages import language_code
+from classifiers.panel.lines import LineModel
 from classifiers.panel.reading import LAYOUT, SHAPE
 from crawlmill.atomic import new_file
 from crawlmill.terminal import say
@@ -30,24 +33,21 @@ STEPS = {
     "format": Settings(penalty=1, meaning=0.8, pairs=0.9),
     "junk safety domain": Settings(penalty=0.1, meaning=0.6, pairs=0.7, logistic=True),
 }
-PENALTIES = {"score": 0.2, "choice": 0.03, "chance": 0.002}
+PENALTIES = {"score": 0.01, "choice": 0.03, "chance": 0.002}
 OWN_PENALTY = 1e-4
 """On a network's weights: a head's own sums cost little, so it strays from them only for cause."""
 FALSE_ALARMS = {
     "machine_made": 0.022,
     "keyword_spam": 0.003,
-    "no_content": 0.009,
-    "adult": 0.006,
+    "no_content": 0.012,
+    "adult": 0.0075,
     "gambling": 0.0015,
 }
 """The share of good texts, by weights that never saw them, that get a chance over one half."""
 _CALIBRATION = ("labels/registers", "labels/inspected", "labels/topic-format", "pages/")
 _INPUTS = [*COLUMNS, *SHAPE, *LAYOUT]
-_READS = {"score": ["score", "size", *LAYOUT], "no_content": _INPUTS}
-"""By a network's first column. The others read no layout, which most of their texts have lost.
-
-The score reads nothing that differs much by language, since its labels are nearly all English.
-"""
+_WITH_LAYOUT = ("score", "no_content")
+"""The other networks read none, since most of their texts have lost it."""
 
 
 class Network(NamedTuple):
@@ -55,11 +55,17 @@ class Network(NamedTuple):
     output: Matrix
 
 
-def build(data: Path, manuals: list[Path], out: Path, without: Collection[str] = ()) -> None:
+def build(data: Path, manuals: list[Path], folder: Path, without: Collection[str] = ()) -> None:
+    """Builds the model of lines too, which shares the panel's pieces and cuts some examples."""
     sentences = translations(data)
     known = {name: each[:TRAINING_SENTENCES] for name, each in sentences.items()}
-    examples = [e for e in training_examples(data, manuals, known) if e.language not in without]
     words = aligned(vocabulary(), known, ALIGNMENT)
+    say("learning which lines are boilerplate")
+    lines.build(training_pages(data, manuals), words, folder / "lines.npz")
+    examples = training_examples(
+        data, manuals, known, LineModel(folder / "lines.npz", words.splitter)
+    )
+    examples = [e for e in examples if e.language not in without]
     say(f"reading {len(examples):,} examples")
     readings, truth = words.read([e.text for e in examples]), labels_of(examples)
     pairs = common_pairs(readings)
@@ -81,7 +87,7 @@ def build(data: Path, manuals: list[Path], out: Path, without: Collection[str] =
     shown = {name: each[TRAINING_SENTENCES:] for name, each in sentences.items()}
     about = {"labels": HEADS, "languages": sorted(_handled(words, pairs, table, shown))}
     steps = np.abs(table).max(axis=0).astype(np.float64) / 127
-    with new_file(out) as file:
+    with new_file(folder / "panel.npz") as file:
         np.savez(
             file,
             allow_pickle=False,
@@ -110,7 +116,7 @@ def networks(examples: list[Example], inputs: Matrix, truth: Matrix) -> Iterator
         if kind == "chance":
             mass = balanced(examples, truth[:, columns[0]])
         known = ~np.isnan(truth[:, columns[0]])
-        is_read = np.isin(_INPUTS, _READS.get(COLUMNS[columns[0]], [*COLUMNS, *SHAPE]))
+        is_read = np.isin(_INPUTS, LAYOUT, invert=True) | (COLUMNS[columns[0]] in _WITH_LAYOUT)
         penalty = np.full(len(_INPUTS), PENALTIES[kind])
         penalty[columns] = OWN_PENALTY
         layers = fit_network(

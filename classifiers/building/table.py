@@ -97,7 +97,8 @@ class Lessons:
         scales = np.log((len(known) + 1) / counts[used]).astype(np.float32) ** 0.5
         own = own[:, used]
         for block, wanted in ((used < size, 1), (used >= size, settings.pairs)):
-            scales[block] *= wanted / np.sqrt((own.power(2) @ (scales * block) ** 2).mean())
+            if block.any():
+                scales[block] *= wanted / np.sqrt((own.power(2) @ (scales * block) ** 2).mean())
         shared = self.meanings[known] - (centre := self.meanings[known].mean(axis=0))
         scale = settings.meaning / np.sqrt(np.square(shared).sum(axis=1).mean())
         shared = np.hstack([shared * scale, np.ones((len(known), 1), np.float32)])

@@ -52,7 +52,9 @@ def marked(columns: list[Matrix], weights: list[float], width: int) -> Any:
     lengths = list(map(len, columns))
     starts = np.cumsum([0, *lengths], dtype=np.int32)
     values = np.repeat(np.array(weights, np.float32), lengths)
-    return sparse.csr_array((values, np.concatenate(columns), starts), (len(columns), width))
+    rows = sparse.csr_array((values, np.concatenate(columns), starts), (len(columns), width))
+    rows.sum_duplicates()
+    return rows
 
 
 def _tokens(name: str) -> Any:

@@ -1,26 +1,26 @@
 """The loops of the shared model. Integers, or floats in a fixed order: all processors agree."""
 
 cimport cython
-from cpython.unicode cimport (
-    Py_UNICODE_ISALPHA,
-    Py_UNICODE_ISDECIMAL,
-    Py_UNICODE_ISSPACE,
-    Py_UNICODE_ISUPPER,
-)
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cpython.unicode cimport Py_UNICODE_ISDECIMAL, Py_UNICODE_ISSPACE, Py_UNICODE_TOLOWER
+from libc.math cimport exp, floor
+from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
 
 import numpy as np
 
 cdef enum:
     TABLE_BITS = 20
     PREFIX = -1  # in place of a piece's number: only the start of longer ones
-    SHORT_LINE = 30
-    LONG_LINE = 150
+    TABLED = 0x600
+    ROUNDING = 10000
 
-COUNTS = (
-    "letters", "capitals", "digits", "spaces", "stops", "commas", "dividers", "other_signs",
-    "lines", "short_lines", "sentence_lines", "cut_lines", "in_long_lines", "in_sentence_lines",
-)
+
+cdef Py_UCS4 _folded(Py_UCS4 character) noexcept:
+    if Py_UNICODE_ISSPACE(character):
+        return " "
+    return "0" if Py_UNICODE_ISDECIMAL(character) else Py_UNICODE_TOLOWER(character)
+
+
+cdef uint32_t[TABLED] _FOLDED = [<uint32_t>_folded(code) for code in range(TABLED)]
 
 
 cdef inline uint64_t _step(uint64_t state, uint64_t value) noexcept:
@@ -37,7 +37,7 @@ cdef class Splitter:
     @cython.boundscheck(False)
     @cython.wraparound(False)
     def __init__(self, str pieces not None):
-        """`pieces` has a tab after each piece."""
+        """`pieces` has a tab after each piece. Only a piece's first character may be a space."""
         cdef uint64_t state = 0
         cdef Py_ssize_t slot = 0, used = 0
         cdef int32_t number = 0
@@ -67,18 +67,46 @@ cdef class Splitter:
     @cython.boundscheck(False)
     @cython.wraparound(False)
     def split(self, str text not None):
-        """The pieces' numbers. Digits count as `0`, and what no piece starts with is skipped."""
-        cdef Py_ssize_t start = 0, end, slot, count = 0, size = len(text)
-        cdef uint64_t state
-        cdef int32_t number
+        """The pieces' numbers, for the text in lower case with a space before each word.
+
+        Digits count as `0`, and what no piece starts with is skipped.
+        """
+        cdef Py_ssize_t size = 1, count = 0
         cdef Py_UCS4 character
-        result = np.empty(size, np.int32)
+        cdef uint32_t code
+        result = np.empty(2 * len(text) + 2, np.int32)
         cdef int32_t[::1] numbers = result
+        cdef int32_t *word = &numbers[len(text) + 1]
+        word[0] = 32
+        for character in text:
+            code = <uint32_t>character
+            code = _FOLDED[code] if code < TABLED else <uint32_t>_folded(character)
+            if code != 32:
+                word[size] = code
+                size += 1
+            elif size > 1:
+                count += self._split_word(word, size, &numbers[count])
+                size = 1
+        if size > 1:
+            count += self._split_word(word, size, &numbers[count])
+        return result[:count].copy()
+
+    @cython.boundscheck(False)
+    @cython.wraparound(False)
+    cdef Py_ssize_t _split_word(self, int32_t *word, Py_ssize_t size, int32_t *numbers) noexcept:
+        cdef Py_ssize_t start = 0, end, slot, count = 0
+        cdef uint64_t state = 0
+        cdef int32_t number
+        for end in range(size):  # most words are a piece, which one look finds
+            state = _step(state, word[end])
+        slot = self._slot(state)
+        if self.table[slot, 0] and <int32_t>self.table[slot, 1] != PREFIX:
+            numbers[0] = self.table[slot, 1]
+            return 1
         while start < size:
             state, number, end, start = 0, PREFIX, start, start + 1
             while end < size:
-                character = text[end]
-                state = _step(state, 48 if Py_UNICODE_ISDECIMAL(character) else <uint64_t>character)
+                state = _step(state, word[end])
                 slot, end = self._slot(state), end + 1
                 if not self.table[slot, 0]:
                     break
@@ -87,73 +115,37 @@ cdef class Splitter:
             if number != PREFIX:
                 numbers[count] = number
                 count += 1
-        return result[:count]
+        return count
 
 
 @cython.boundscheck(False)
 @cython.wraparound(False)
-def distinct(const int32_t[::1] numbers not None, int length, uint32_t size):
-    """The different runs of `length` numbers, in order. Longer ones are hashed below `size`."""
-    cdef Py_ssize_t place, ahead, count = 0
+def distinct(const int32_t[::1] numbers not None, int length, uint32_t size, uint64_t again=0):
+    """The different runs of `length` numbers, in order. Longer ones are hashed below `size`.
+
+    A run is given once more at its nth repeat if bit n of `again` is set. With them comes
+    the number of different ones.
+    """
+    cdef Py_ssize_t place, ahead, count = 0, different = 0, total = numbers.shape[0]
     cdef uint64_t value
-    cdef uint8_t[::1] seen = np.zeros(size // 8 + 1, np.uint8)
-    result = np.empty(len(numbers), np.int32)
+    cdef uint32_t slot, mask = (2 << (<object>total).bit_length()) - 1
+    cdef uint32_t[:, ::1] seen = np.zeros((mask + 1, 2), np.uint32)  # a run, and how often
+    result = np.empty(total, np.int32)
     cdef int32_t[::1] found = result
-    for place in range(len(numbers) - length + 1):
+    for place in range(total - length + 1):
         value = <uint32_t>numbers[place]
         for ahead in range(place + 1, place + length):
             value = _step(_step(0, value), numbers[ahead]) >> 32
-        value = <uint32_t>value % size
-        if not seen[value >> 3] & (1 << (value & 7)):
-            seen[value >> 3] |= 1 << (value & 7)
-            found[count] = value
-            count += 1
-    return result[:count]
-
-
-def counts(str text not None):
-    """What `COUNTS` names."""
-    cdef Py_ssize_t letters = 0, capitals = 0, digits = 0, spaces = 0, stops = 0, commas = 0
-    cdef Py_ssize_t dividers = 0, signs = 0, lines = 0, short = 0, sentences = 0, cut = 0
-    cdef Py_ssize_t in_long = 0, in_sentences = 0, width = 0
-    cdef Py_UCS4 character, last = 0, before = 0
-    for character in text + "\n":
-        if character == "\n":
-            if width:
-                lines += 1
-                short += width <= SHORT_LINE
-                in_long += width * (width >= LONG_LINE)
-                if last == "…" or (before in ".…" and last in ".]"):
-                    cut += 1
-                elif _is_stop(last) or (_is_stop(before) and not Py_UNICODE_ISALPHA(last)):
-                    sentences, in_sentences = sentences + 1, in_sentences + width
-            width = 0
-        elif Py_UNICODE_ISSPACE(character):
-            spaces += 1
-        else:
-            before, last = last, character
-            width += 3 if 0x2E80 <= character < 0xD800 else 1  # an ideograph says more
-            if _is_stop(character):
-                stops += 1
-            elif character in ",，、،":
-                commas += 1
-            elif character in "|/»›·•>_-–:：()[]【】":
-                dividers += 1
-            elif Py_UNICODE_ISDECIMAL(character):
-                digits += 1
-            elif Py_UNICODE_ISALPHA(character) or 0x300 <= character < 0x2000:  # or a vowel sign
-                letters += 1
-                capitals += Py_UNICODE_ISUPPER(character)
-            else:
-                signs += 1
-    return (
-        letters, capitals, digits, spaces, stops, commas, dividers, signs,
-        lines, short, sentences, cut, in_long, in_sentences,
-    )
-
-
-cdef inline bint _is_stop(Py_UCS4 character) noexcept:
-    return character in ".!?。！？؟۔।॥።։។။"
+        if value >= size:
+            value = <uint32_t>value % size
+        slot = (_step(0, value) >> 32) & mask
+        while seen[slot, 1] and seen[slot, 0] != value:
+            slot = (slot + 1) & mask
+        found[count] = value
+        count += seen[slot, 1] < 64 and (again | 1) >> seen[slot, 1] & 1
+        different += not seen[slot, 1]
+        seen[slot, 0], seen[slot, 1] = value, seen[slot, 1] + 1
+    return result[:count], different
 
 
 @cython.boundscheck(False)
@@ -173,17 +165,42 @@ def add_rows(const int8_t[:, ::1] table not None, const int32_t[::1] rows not No
 
 @cython.boundscheck(False)
 @cython.wraparound(False)
-def layer(const double[::1] values not None, const double[:, ::1] weights not None):
+def layer(const double[:, ::1] values not None, const double[:, ::1] weights not None):
     """`values @ weights[:-1] + weights[-1]`, without the library that rounds by processor."""
-    cdef Py_ssize_t row, column, width = weights.shape[1]
-    if len(values) + 1 != weights.shape[0]:
+    cdef Py_ssize_t item, row, column, height = values.shape[1], width = weights.shape[1]
+    if height + 1 != weights.shape[0]:
         raise ValueError("the shapes do not fit")
-    row = len(values)
-    result = np.array(weights[row])
-    cdef double[::1] total = result
+    result = np.empty((values.shape[0], width))
+    cdef double[:, ::1] totals = result
     cdef double value
-    for row in range(len(values)):
-        value = values[row]
+    cdef double *total
+    cdef const double *weight
+    for item in range(values.shape[0]):
+        total = &totals[item, 0]
         for column in range(width):
-            total[column] += value * weights[row, column]
+            total[column] = weights[height, column]
+        for row in range(height):
+            value, weight = values[item, row], &weights[row, 0]
+            if value:
+                for column in range(width):
+                    total[column] += value * weight[column]
     return result
+
+
+cpdef double rounded(double value) noexcept:
+    """So that the last bit of a C library's `exp` changes nothing."""
+    return floor(value * ROUNDING + 0.5) / ROUNDING
+
+
+def chances(list log_odds not None):
+    cdef double each
+    return [rounded(1 / (1 + exp(min(-each, 50)))) for each in log_odds]
+
+
+def shares(list log_odds not None):
+    """The chances of labels that exclude each other."""
+    cdef double each, most = max(log_odds), total = 0
+    odds = [exp(each - most) for each in log_odds]
+    for each in odds:
+        total += each
+    return [rounded(each / total) for each in odds]

@@ -16,7 +16,7 @@ from transforms.extract import Extract
 from transforms.opt_out import rules_row
 from transforms.page import Page, PageReader
 from transforms.personal.names import MADE_ID, made_id
-from transforms.plain_text import clean, code_content, plain_content
+from transforms.plain_text import CAME_AS_TEXT, clean, code_content, plain_content
 from transforms.stage import Removal, contained
 from transforms.text.content import Content
 from transforms.wishes.rules import Rules
@@ -90,8 +90,11 @@ class Reader:
         with self.counters.timing("read"):
             document.columns, license_, document.metadata = self.recipe.read.carried(record.fields)
         document.license = document.license or license_
-        if self.recipe.extract.text_is == "code" and isinstance(record.payload, str):
-            document.domain = "code"
+        if isinstance(record.payload, str):
+            if self.recipe.extract.text_is == "code":
+                document.domain = "code"
+            else:
+                document.notes[CAME_AS_TEXT] = 1
         return document if self._passes_page_readers(document, record) else None
 
     def _outcome(self, record: Record) -> tuple[str, Content | Removal]:

@@ -11,6 +11,8 @@ url_dedup:
   enabled: false # the diffs of one commit share its URL
 line_dedup:
   enabled: false
+boilerplate:
+  enabled: false
 domain:
   enabled: false
 repetition:

@@ -23,6 +23,8 @@ minhash:
   min_own_words: null
 line_dedup:
   enabled: false
+boilerplate:
+  enabled: false
 repetition:
   as_published: true
   max_line_coverage: 1 # cuts no line
@@ -32,6 +34,7 @@ heuristics:
   max_words: 100000
   spare_paragraphs: false
   max_keyword_share: 1
+  max_signs: 1
   min_sentence_lines: 0.12
   max_short_lines: 0.67
   max_lines_per_word: 0.3

@@ -8,6 +8,8 @@ language:
 repetition:
   as_published: true
 # The paper has no such models: its blocklist, dirty words and quality models do this work.
+boilerplate:
+  enabled: false
 safety:
   enabled: false
 junk:

@@ -27,8 +27,8 @@ def test_any_text_gets_every_label(text):
 
 
 def test_a_long_text_costs_no_more_and_is_read_beyond_its_start():
-    seen = excerpt("a" * 2000 + "b" * 10**6)
-    assert (len(seen.text), seen.text.count("b")) == (4002, 2000)
+    seen = excerpt("a" * 2400 + "b" * 10**6)
+    assert (len(seen.text), seen.text.count("b")) == (3402, 1000)
 
 
 def test_the_shipped_models_are_small():
@@ -63,6 +63,6 @@ def test_no_test_site_is_trained_on(shared_data):
 
 def test_the_heads_on_held_out_texts(shared_data):
     figures = head_figures(shared_data, model.shipped())
-    floors = {"edu-quality": 0.8, "edu-english": 0.65, "edu-multilingual": 0.66}
+    floors = {"edu-quality": 0.81, "edu-english": 0.66, "edu-multilingual": 0.68}
     floors |= {"topic": 0.76, "format": 0.62, "flagged: machine-made": 0.72}
     assert {name: figures[name] for name in floors if figures[name][0] < floors[name]} == {}

@@ -37,6 +37,7 @@ def reason(document, **settings):
         ("\n".join(f"{line[:-1]}…" for line in LINES), "too_many_ellipses"),
         (PROSE + " 12 345" * 10, "too_few_letter_words"),
         (PROSE.replace(" the ", " cheap cheap cheap "), "keyword_stuffing"),
+        (" ".join(f"[[[{word}]]]" for word in PROSE.split()), "too_many_signs"),
         (SOUP, "too_few_stop_words"),
     ],
 )

@@ -81,9 +81,15 @@ def test_code_may_show_broken_characters(make_document):
 def test_what_the_model_may_not_judge(make_document):
     assert reason(document := make_document(LOGIN, language="zu")) is None
     assert document.junk_score is None
-    assert reason(document := make_document(LOGIN, domain="code")) is None
-    assert document.junk_score > 0.5
     assert reason(make_document(LOGIN), max_score={"en": 1}) is None
+
+
+def test_a_tag_of_code_saves_code_but_no_login_page(make_document):
+    assert reason(make_document(LOGIN, domain="code")) == "no_content"
+    signature = "read_table(path, columns=None)\nReturn the table in a file.\nParameters\npath: str"
+    assert reason(make_document(signature, domain="code")) is None
+    form = f"```\n{LOGIN}\n```"
+    assert reason(make_document(form, domain="code")) is None
 
 
 @given(st.text())

@@ -21,6 +21,11 @@ CLINIC = (
     "symptoms, but there may be discharge from the penis or vagina. A urine test finds it, and a "
     "week of antibiotics cures it. Tell your sexual partners, and use a condom until then."
 )
+ADVICE = (
+    "Masturbation is a normal part of growing up. Teenagers often have questions about orgasm, "
+    "erections and their first time having sex. Talking openly about pleasure and consent helps "
+    "them make safe choices, and so does knowing that porn is not real life."
+)
 NEWS = (
     "The city council voted on Thursday to refuse a licence for a casino by the harbour. Residents "
     "had told the hearing that gambling would bring debt and crime, while the developer said that "
@@ -42,6 +47,7 @@ def reason(document, **settings):
         (ADULT_NL, "nl", "adult"),
         (ADULT, "und", "adult"),
         (CLINIC, "en", None),
+        (ADVICE, "en", None),
         (NEWS, "en", None),
     ],
 )
