@@ -12,8 +12,6 @@ import numpy as np
 from transforms.html import marks
 
 cdef Py_UCS4 MATH = marks.MATH
-# Added to all log odds: later stages remove boilerplate, but nothing brings back lost text.
-cdef double LEANING = 0.4
 # Added for code and math, which are seldom boilerplate and costly to lose.
 cdef double LITERAL_LEANING = 3
 cdef int MAX_TURNS = 20

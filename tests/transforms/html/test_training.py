@@ -9,7 +9,8 @@ from transforms.html.parse import parse
 from transforms.html.training import variations
 from transforms.html.training.examples import all_examples
 from transforms.html.training.fit import Settings, train
-from transforms.html.walk import cut
+from transforms.html.training.labels import coverage, doubtful
+from transforms.html.walk import cut, cut_trusted
 
 
 def record(number):
@@ -45,3 +46,16 @@ def test_a_page_survives_being_taken_apart(html):
         assert (one.text, one.label, one.path) == (other.text, other.label, other.path)
     for one, other in zip(page.boxes, copy.boxes, strict=True):
         assert (one.label, one.start, one.end) == (other.label, other.start, other.end)
+
+
+def test_what_a_reference_lacks_by_accident_is_in_doubt():
+    paragraphs = [" ".join(f"w{n}x{i}" for i in range(60)) for n in range(9)]
+    story = f"<div><p>{paragraphs[0]}<pre>a = 1</pre><p>{'<p>'.join(paragraphs[1:])}</div>"
+    blocks = cut_trusted(f"<h1>Title</h1>{story}<footer>The small print</footer>").blocks
+    texts = [block.text for block in blocks]
+
+    def doubts(reference):
+        return np.flatnonzero(doubtful(blocks, *coverage(texts, "\n".join(reference)))).tolist()
+
+    assert doubts(paragraphs) == [2]
+    assert doubts(paragraphs[:3]) == [2, 5, 6, 7, 8, 9, 10]

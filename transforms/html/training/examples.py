@@ -36,6 +36,7 @@ MAX_BLOCKS = 2000
 COPIES = 3
 """Of each page, in each random variation."""
 FOLDS = 5
+SCARCE_KINDS = ("collection", "listing", "product")
 
 
 class Example(NamedTuple):
@@ -48,7 +49,7 @@ class Example(NamedTuple):
     variation: str
     """How the page was changed, or `none`."""
     is_scarce: bool
-    """A Chinese page, a forum of that set or a product: there are few, so training repeats them."""
+    """Of the Chinese set, or of a kind with few pages. Training repeats it."""
 
 
 def labelled_pages(pages: Path, manuals: Path) -> dict[str, list[Record]]:
@@ -71,7 +72,7 @@ def all_examples(sets: dict[str, list[Record]]) -> list[Example]:
     for (name, _, _), group in groups.items():
         donors = [] if name == "manuals" else [tree for _, _, tree in group]
         for record, labelled, tree in group:
-            is_scarce = name == "chinese-and-forums" or record["kind"] == "product"
+            is_scarce = name == "chinese-and-forums" or record["kind"] in SCARCE_KINDS
             examples += [
                 Example(site(record["url"]), features(page), words, wanted, variation, is_scarce)
                 for variation, (page, words, wanted) in _varied(record, labelled, tree, donors)

@@ -33,7 +33,7 @@ Scale = tuple[np.ndarray, np.ndarray]
 class Settings:
     embedding: int = 16
     box_width: int = 32
-    block_width: int = 32
+    block_width: int = 48
     message_width: int = 16
     """Boxes and blocks may have any multiple of 16."""
     min_sites: int = 20
@@ -44,9 +44,9 @@ class Settings:
     weight_decay: float = 0.1
     dropout: float = 0.15
     word_dropout: float = 0.6
-    jitter: float = 0.42
+    jitter: float = 0.45
     """Each standardised number is shifted by about this much, alike on a whole page."""
-    f1_weight: float = 1.0
+    f1_weight: float = 0.7
     repeats: int = 3
     seed: int = 0
 
