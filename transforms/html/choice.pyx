@@ -12,7 +12,7 @@ import numpy as np
 from transforms.html import marks
 
 cdef Py_UCS4 MATH = marks.MATH
-# Added for code and math, which are seldom boilerplate and costly to lose.
+# Added to the log odds of code and math, which are seldom boilerplate and costly to lose.
 cdef double LITERAL_LEANING = 3
 cdef int MAX_TURNS = 20
 
@@ -44,7 +44,7 @@ cdef double[::1] _chances(list blocks, const double[::1] logits, const double[::
     for i, block in enumerate(blocks):
         if block.kind != MENU:
             is_literal = not block.hidden and (block.kind == CODE or MATH in block.text)
-            chance[i] = _sigmoid(logits[i] + LEANING + (LITERAL_LEANING if is_literal else 0))
+            chance[i] = _sigmoid(logits[i] + (LITERAL_LEANING if is_literal else 0))
             letters += chance[i] * size[i]
             hidden_letters += chance[i] * size[i] * block.hidden
     # Some pages arrive with most of their text hidden, for a script to show.

@@ -83,7 +83,7 @@ cdef class _Runs:
                 own = self.of(i)
                 is_plain = not (own.has_link or own.emphasis_share or own.images or own.cues)
                 if is_plain and own.ends_sentence and not self.level[i - 1]:
-                    self.keep[i] |= self.chance[i] > POSSIBLE / 2
+                    self.keep[i] |= self.chance[i] > POSSIBLE / 3
                 return
 
     cdef add_replies(self):
