@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser
-from w3lib.encoding import html_to_unicode
 
 from transforms.document import Document
+from transforms.html.decoding import decoded
 from transforms.html.limits import check_markup
 from transforms.stage import Removal, Screen
 from transforms.text.needles import find_all
@@ -46,7 +46,7 @@ class Page:
         """Empty for a document that came as text or as a PDF."""
         if isinstance(self._markup, str):
             return self._markup
-        return html_to_unicode(self._content_type, self._markup)[1]
+        return decoded(self._markup, self._content_type)
 
     @cached_property
     def tree(self) -> LexborHTMLParser:

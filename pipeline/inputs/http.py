@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from fastwarc.stream_io import BrotliReader, ChunkedReader, ZstdReader
 from fastwarc.warc import HeaderMap
-from w3lib.encoding import html_to_unicode
 
 from pipeline.inputs.frames import parse_headers
 from pipeline.inputs.record import PDF_BYTES_PER_BYTE, PDF_MAGIC, Html, Payload, Pdf, too_large
+from transforms.html.decoding import decoded
 from transforms.page import Headers
 from transforms.stage import Removal
 from transforms.wishes.rules import Rules, kind_of_rules
@@ -101,5 +101,5 @@ def read_body(body: bytes, content_type: str | None, url: str | None) -> Payload
         return Html(body, content_type)
     if kind not in TEXT_TYPES:
         return Removal("not_html", kind or "no Content-Type")
-    text = html_to_unicode(content_type, body)[1]
+    text = decoded(body, content_type)
     return Removal("not_html", f"binary data as {kind}") if "\0" in text else text

@@ -137,5 +137,5 @@ def _is_gutter(node: LexborNode, label: str, text: str) -> bool:
         node = node.parent or node
         if node.tag == "td" and node.next is not None and counts:
             return True
-        label += " " + (node.attrs.get("class") or "")
+        label += " " + (node.attributes.get("class") or "")
     return markup.GUTTER_CLASS.search(label) is not None

@@ -182,7 +182,7 @@ def _math_box(image: LexborNode) -> str | None:
     node = image.parent
     if node is not None and node.tag == "p":
         node = node.parent
-    if node is not None and "math" in (node.attrs.get("class") or "").split():
+    if node is not None and "math" in (node.attributes.get("class") or "").split():
         return node.tag
     return None
 

@@ -5,8 +5,8 @@ from codecs import BOM_UTF8
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-from w3lib.encoding import html_encoding, html_to_unicode
 
+from transforms.html.decoding import decoded, is_utf8
 from transforms.html.limits import LimitExceeded, check_markup
 from transforms.html.prune import Pruned
 from transforms.html.styles import Styles
@@ -25,16 +25,13 @@ def is_feed(source: bytes) -> bool:
 
 
 def to_utf8(html: bytes | str, content_type: str | None, max_bytes: int) -> tuple[bytes, bool]:
-    """Decodes as a browser does: by byte order mark, header, `meta` tag, then the bytes.
-
-    Also returns whether the page was UTF-8 or text already.
-    """
+    """Also returns whether the page was UTF-8 or text already."""
     if len(html) > max_bytes:
         raise LimitExceeded("too_large", max_bytes)
     if isinstance(html, bytes):
-        if html_encoding(content_type, html) == "utf-8":  # the parser's own encoding
+        if is_utf8(html, content_type):  # the parser's own encoding
             return html.removeprefix(BOM_UTF8), True
-        return html_to_unicode(content_type, html)[1].encode(), False
+        return decoded(html, content_type).encode(), False
     source = html.removeprefix("\ufeff").encode(errors="ignore")
     if len(source) > max_bytes:
         raise LimitExceeded("too_large", max_bytes)

@@ -32,6 +32,7 @@ PROSE = "The tide came in over the flats, and the birds moved up the shore ahead
         ("<pre>1 Alice 31\n2 Bob 28\n3 Eve 40</pre>", "1 Alice 31\n2 Bob 28\n3 Eve 40"),
         ("<pre><b>0</b> a=1\n<b>1</b> b=2\n<b>2</b> c=3</pre>", "0 a=1\n1 b=2\n2 c=3"),
         ("<pre>10 LET A=1\n20 LET B=2\n30 END</pre>", "10 LET A=1\n20 LET B=2\n30 END"),
+        ("<template shadowrootmode=open><img alt=A><pre>1</pre></template>", "1"),
         ("<table><tr><td>1<td>Ann<tr><td>2<td>Bob</table>", "1\tAnn\n2\tBob"),
     ],
 )

@@ -44,6 +44,7 @@ def test_encodings(encoding, declared_in):
         ('<meta charset="gbk"><p>é'.encode(), "text/html; charset=utf-8", "é"),
         ("<p>é".encode(), "text/html; charset=no-such-thing", "é"),
         ("<p>é".encode() + b"\xff\xed\xa0\x80", "text/html; charset=utf-8", "é" + "\ufffd" * 4),
+        ("<p>é<META".encode(), None, "é"),
         ('\ufeff<meta charset="gbk"><p>é\ud800', None, "é"),
     ],
 )
