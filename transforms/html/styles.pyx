@@ -23,6 +23,7 @@ cdef enum:
     FAINT = 8
     MOVING = 16
     SETS_OPACITY = 32
+    MAX_TRIES = 500  # of one search
     MAX_FAINT = 3
     MAX_LENGTH = 300  # of a selector
     MAX_SEARCHES = 30  # each passes over all sheets and the whole tree
@@ -223,7 +224,7 @@ cdef class Styles:
         if self.searches > MAX_SEARCHES:
             return True
         cdef At first = self.source, at, end, opening = NULL, closing, word = key
-        cdef Py_ssize_t start, stop, size = len(key)
+        cdef Py_ssize_t start, stop, size = len(key), tries = 0
         cdef bint shows = False
         for start, stop in self.sheets:
             at, end, closing = first + start - 1, first + stop, first
@@ -235,7 +236,8 @@ cdef class Styles:
                     shows = effect & undoing and not effect & (HIDES | FAINT)
                 if shows and at < opening:
                     rest = (at + size)[: min(end - at - size, MAX_LENGTH)]
-                    if not is_subject or _STILL_THE_SUBJECT.match(rest):
+                    tries += 1
+                    if not is_subject or tries > MAX_TRIES or _STILL_THE_SUBJECT.match(rest):
                         return True
         return False
 
