@@ -3,8 +3,6 @@
 import re
 from functools import cache
 
-import langcodes
-
 from crawlmill.errors import UserError
 
 UNDETERMINED = "und"
@@ -34,4 +32,6 @@ def language_code(label: str) -> str:
         raise UserError(f"{label!r} is not a language code such as en, eng or eng_Latn")
     if head in _OWN_CODES and (head != "als" or label == head):
         return _OWN_CODES[head]
+    import langcodes  # 60 ms, which `explain` and `report` need not spend
+
     return langcodes.Language.get(head).prefer_macrolanguage().language or UNDETERMINED

@@ -125,5 +125,7 @@ def contained(function: Callable[..., Result], *arguments: object) -> Result | R
         return function(*arguments)
     except (UserError, OSError, ImportError, MemoryError, NotImplementedError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise  # a library in Rust panics with a class of its own, which is no `Exception`
         return Removal("error", f"{type(error).__name__}: {error}")

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from classifiers import fasttext_model
+from classifiers.languages import language_code
 from classifiers.panel.model import shipped
 from transforms.html.model import shipped_network
 from transforms.language import Language
@@ -13,6 +14,7 @@ from transforms.text.words import split_words
 def preload() -> None:
     pa.array([0])  # imports pandas, where that is installed
     fasttext_model.load(Language().path)
+    language_code("en")
     shipped_network()
     shipped()
     suffix_list()

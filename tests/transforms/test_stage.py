@@ -23,3 +23,13 @@ def test_a_broken_machine_stops_the_job(make_document):
 
     with pytest.raises(FileNotFoundError):
         NeedsFile().check_batch([make_document("text")])
+
+
+def test_a_panic_of_a_rust_library_costs_one_document():
+    def fail(error):
+        raise error
+
+    panic = type("PanicException", (BaseException,), {})("out of range")
+    assert contained(fail, panic) == Removal("error", "PanicException: out of range")
+    with pytest.raises(KeyboardInterrupt):
+        contained(fail, KeyboardInterrupt())
