@@ -1,6 +1,6 @@
 import pytest
 
-from transforms.stage import Filter, Measure, Removal
+from transforms.stage import Filter, Measure, Removal, contained
 
 
 class Inverse(Filter):
