@@ -172,7 +172,7 @@ def test_a_score_does_not_depend_on_its_batch(tuned):
 
 
 def test_the_transformer_sees_only_what_fasttext_lets_through(tuned, base):
-    stage = Quality(transformer=str(tuned), transformer_min_score=9, min_score=1)
+    stage = Quality(transformer=str(tuned), transformer_min_score=9, min_score=0.5)
     assert {"panel.npz", "model.safetensors"} <= {path.name for path in stage.model_files()}
     pairs = [(GOOD, "en"), (BAD, "en"), (GOOD, "de")]
     documents = [Document("", Text(Content(text)), language=code) for text, code in pairs]

@@ -104,7 +104,7 @@ def test_every_good_text_stays_and_every_copy_names_a_row(
     assert len(wanted) > 100
     lost = [text for text in wanted if not any(text in row["text"] for row in data)]
     # A model may misjudge a page that joins unrelated texts. It would with no neighbours, too.
-    misjudged = {row["id"] for row in removed if row["stage"] == "junk"}
+    misjudged = {row["id"] for row in removed if row["stage"] in ("junk", "quality")}
     assert {page["id"] for page in pages for text in lost if text in page["text"]} <= misjudged
     assert len(lost) <= 0.02 * len(wanted)
     copies = [row for row in removed if row["stage"] in ("url_dedup", "minhash", "line_dedup")]

@@ -42,8 +42,9 @@ def test_a_job_survives_one_blow_after_another(units, undisturbed, tmp_path):
         return message
 
     def started(condition):
-        job = start(units, "--out", out, "--workers", 1, preexec_fn=heed_ctrl_c)
-        wait_until(lambda: job.poll() is not None or condition())
+        slowed = ("--workers", 1, "--set", "output.partitions=5")  # so that dedup takes a while
+        job = start(units, "--out", out, *slowed, preexec_fn=heed_ctrl_c)
+        wait_until(lambda: job.poll() is not None or (condition() and descendants(job.pid)[1:]))
         return job, descendants(job.pid)
 
     job = start(units, "--out", out)
