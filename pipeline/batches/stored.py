@@ -15,11 +15,12 @@ from pipeline.batches.lineage import Lineage
 from pipeline.engine.counters import Counters
 from pipeline.engine.job import PHASES, Job, Message, Pass, job_path
 from pipeline.inputs.files import Inputs
-from pipeline.output.report.sample import Sample, is_sampled
+from pipeline.output.report.sample import is_sampled
 from pipeline.output.tables import REMOVED, TRACE, as_documents, data_table, part_schema, read_table
 from pipeline.phases import dedup, judge
 from pipeline.phases.corpus import corpus_of, index_parts
 from pipeline.phases.extract import PART_ROWS, store_part
+from pipeline.phases.tally import summed
 from pipeline.phases.verdicts import Verdicts
 from pipeline.recipe import Output, Recipe
 from transforms.document import Document
@@ -104,14 +105,7 @@ class Part:
         stem = f"{self._job.folder('extract')}/{uuid.uuid4().hex}-00000"
         ledgers, traces, results = zip(*self._history, strict=True)
         table, ledger, trace = map(pa.concat_tables, (self._tables, ledgers, traces))
-        sample = Sample()
-        for own in results:
-            sample.merge(own.get("sample"))
-        marker = {
-            "parts": [store_part(stem, table, ledger, trace, self._rules)],
-            "counters": Counters(own["counters"] for own in results).counts,
-            "sample": sample.as_json(),
-        }
+        marker = {"parts": [store_part(stem, table, ledger, trace, self._rules)], **summed(results)}
         storage.write_json(f"{stem}.json", marker)
         return self._place, f"{stem}.json"
 

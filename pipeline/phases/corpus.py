@@ -11,7 +11,7 @@ import numpy as np
 from crawlmill import storage
 from pipeline.engine.job import Job
 from pipeline.output.manifest import require_manifest
-from pipeline.phases.tally import summed, tallies
+from pipeline.phases.tally import tallies, with_all_parts
 from transforms.corpus.exchange import Refs
 
 PARTITION_BYTES = 2**29
@@ -53,9 +53,9 @@ def index_parts(job: Job, markers: Iterable[str] | None = None) -> None:
     """By default, of the job's own extraction."""
     if storage.exists(index_path(job)):
         return
-    read = list(storage.read_all_json(markers or tallies(job)))
-    parts = [part for marker in read for part in marker["parts"]]
-    storage.write_json(extract_totals_path(job), summed(read))
+    totals = with_all_parts(markers or tallies(job))
+    parts = totals.pop("parts")
+    storage.write_json(extract_totals_path(job), totals)
     storage.write_json(index_path(job), {"parts": parts, "earlier": list(_earlier_keys(job))})
 
 

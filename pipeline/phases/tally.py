@@ -46,7 +46,11 @@ def plan(job: Job) -> list[Message]:
 
 def tally(_: int, messages: list[tuple[str, list[str]]]) -> list[Message]:
     [(path, paths)] = messages
-    markers = list(storage.read_all_json(paths))
-    parts = [part for marker in markers for part in marker["parts"]]
-    storage.write_json(path, summed(markers) | {"parts": parts})
+    storage.write_json(path, with_all_parts(paths))
     return []
+
+
+def with_all_parts(paths: Iterable[str]) -> dict[str, Any]:
+    """One marker in place of several of the extract phase."""
+    markers = list(storage.read_all_json(paths))
+    return summed(markers) | {"parts": [part for marker in markers for part in marker["parts"]]}
