@@ -8,7 +8,7 @@ This fit has a single optimum, so it needs neither a seed nor tuned epochs.
 import struct
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from math import ceil, floor
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,8 @@ def train_bag(
     common = sorted((w for w in counts if counts[w] >= MIN_TEXTS), key=lambda w: (-counts[w], w))
     words = list(dict.fromkeys([*_NEUTRAL, *common[:MAX_WORDS], *known]))
 
-    size = len(next(iter(known.values()), ()))
-    meanings = np.array([known.get(word, np.zeros(size)) for word in words])
+    unknown = np.zeros(len(next(iter(known.values()), ())))
+    meanings = np.array([known.get(word, unknown) for word in words])
     rarity = np.log((len(bags) + 1) / np.array([counts[word] + 1 for word in words]))
     labels, targets = _targets(examples, regression)
     weights = _fit(_shares(bags, words), rarity, meanings, targets, penalty)
@@ -79,36 +79,50 @@ def _shares(bags: Sequence[list[bytes]], words: list[bytes]) -> Any:
     from scipy.sparse import csr_array
 
     numbers = {word: number for number, word in enumerate(words)}
-    rows = [np.array([numbers[w] for w in bag if w in numbers], np.int32) for bag in bags]
+    rows = [np.fromiter(map(numbers.get, bag, repeat(-1)), np.int32) for bag in bags]
+    rows = [row[row >= 0] for row in rows]
     lengths = np.array([len(row) for row in rows])
     parts = np.repeat(1 / lengths, lengths), np.concatenate(rows), np.append(0, lengths.cumsum())
     return csr_array(parts, shape=(len(bags), len(words)))
 
 
 def _fit(shares: Any, rarity: Matrix, meanings: Matrix, targets: Matrix, penalty: float) -> Matrix:
-    """A word's weights are its own, plus a linear function of its vector, plus the bias."""
+    """A word's weights are its own, plus a linear function of its vector, plus the bias.
+
+    L-BFGS takes a third of the steps with the words centred, and the bias as stiff as they are.
+    """
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
     rarity = rarity / max(np.sqrt((shares.power(2) @ rarity**2).mean()), 1e-9)
     means = shares @ meanings
     centre, spread = means.mean(axis=0), max(np.sqrt(means.var(axis=0).sum()), 1e-9)
-    means = (means - centre) / spread
-    own_shares = (shares * rarity).tocsr()
-    mass, cuts = targets.sum(axis=1, keepdims=True), [len(rarity), -1]
+    means, targets = ((means - centre) / spread).astype(np.float32), targets.astype(np.float32)
+    own_shares = (shares * rarity).tocsr().astype(np.float32)
+    usual, bias_unit = own_shares.mean(axis=0), (targets.shape[1] / len(targets)) ** 0.5
+    mass = targets.sum(axis=1, keepdims=True)
+
+    def parts(flat: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        rows = flat.astype(np.float32).reshape(-1, targets.shape[1])
+        own, shared, bias = np.split(rows, [len(rarity), -1])
+        return own, shared, bias_unit * bias - usual @ own
 
     def loss(flat: Matrix) -> tuple[float, Matrix]:
-        own, shared, bias = np.split(flat.reshape(-1, targets.shape[1]), cuts)
+        own, shared, bias = parts(flat)
         log_p = log_softmax(own_shares @ own + means @ shared + bias, axis=1)
         error = np.exp(log_p) * mass - targets
-        gradient = [own_shares.T @ error + penalty * own, means.T @ error + penalty * shared]
-        value = penalty / 2 * ((own**2).sum() + (shared**2).sum()) - (targets * log_p).sum()
-        return value, np.vstack([*gradient, error.sum(axis=0)]).ravel()
+        gradient = [
+            own_shares.T @ error - np.outer(usual, error.sum(axis=0)) + penalty * own,
+            means.T @ error + penalty * shared,
+            bias_unit * error.sum(axis=0),
+        ]
+        penalised = flat[: own.size + shared.size]
+        value = penalty / 2 * (penalised @ penalised) - (targets * log_p).sum(dtype=float)
+        return value, np.vstack(gradient, dtype=float).ravel()
 
     start = np.zeros((len(rarity) + meanings.shape[1] + 1) * targets.shape[1])
     options = {"maxiter": ITERATIONS, "ftol": 1e-7, "maxcor": REMEMBERED_STEPS}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    own, shared, bias = np.split(best.reshape(-1, targets.shape[1]), cuts)
+    own, shared, bias = parts(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
     return rarity[:, None] * own + (meanings - centre) / spread @ shared + bias
 
 

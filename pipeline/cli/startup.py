@@ -14,7 +14,7 @@ ON_ARROW = ("convert", "explain", "extract", "takedown", "tokenize", "tokenizer"
 def prepare_for(command: str) -> None:
     if command in ("classifier", "curate", "verify", *ON_ARROW):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin
-    if command in ("curate", "evaluate", "generate", *ON_ARROW):
+    if command in ("classifier", "curate", "evaluate", "generate", "report", "verify", *ON_ARROW):
         collect_seldom()
         atexit.register(gc.freeze)  # the last collection would walk all of Beam or torch
     if command in ON_ARROW:
