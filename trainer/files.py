@@ -1,8 +1,9 @@
-"""The JSON files and the local folders of runs."""
+"""The JSON files of runs, and the folders that commands are given."""
 
 import hashlib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,6 +33,17 @@ def remembered(path: Path, key: str, compute: Callable[[], Value]) -> Value:
         stored = {"key": digest, "value": compute()}
         write_text(path, json.dumps(stored))
     return stored["value"]
+
+
+def name_corpora(arguments: Sequence[str]) -> dict[str, str]:
+    corpora: dict[str, str] = {}
+    for argument in arguments:
+        named = re.fullmatch(r"([\w-]+)=(.+)", argument)
+        name, location = named.groups() if named else (Path(argument).absolute().name, argument)
+        if name.lower() in corpora:
+            raise UserError(f"two corpora are called {name!r}; name them, as in --data web=DIR")
+        corpora[name.lower()] = location
+    return corpora
 
 
 def local_path(location: str) -> Path:

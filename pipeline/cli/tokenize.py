@@ -37,16 +37,16 @@ def tokenize(
     """Tokenize a large corpus ahead of training. Options after `--` go to Beam."""
     with reporting():
         from pipeline.convert.spread import Spread
-        from trainer.config.loading import load_config, name_corpora
         from trainer.data.corpus import list_shards
         from trainer.data.token_cache import store_tokenizer, token_folder
+        from trainer.files import name_corpora
         from trainer.tokenizer.codec import load_tokenizer
 
         where = Spread(runner, workers, tuple(context.obj or ()), show_progress=True)
         shards = list_shards(name_corpora(corpora))
         roots = sorted({shard.root for shard in shards})
         loaded = load_tokenizer(tokenizer, bos, eos)
-        variants = [None, *dict.fromkeys(load_config(config).data.fim.values() if config else ())]
+        variants = [None, *(_fim_settings(config) if config else ())]
         if any(variants):
             _ = loaded.fim_tokens  # refuses a tokenizer that has none
         targets = [(root, token_folder(cache, root, loaded)) for root in roots]
@@ -56,6 +56,12 @@ def tokenize(
         missing = partial(_missing_files, variants)
         where.run("tokenize", targets, missing, _tokenize_shard, sum(s.size for s in shards))
         show("\n".join(sorted({folder for _, folder in targets})))
+
+
+def _fim_settings(config: str) -> list["Fim"]:
+    from trainer.config.loading import load_config
+
+    return list(dict.fromkeys(load_config(config).data.fim.values()))
 
 
 def _missing_files(variants: Sequence["Fim | None"], target: tuple[str, str]) -> list["TokenFile"]:

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from crawlmill.errors import UserError
-from trainer.config.loading import load_config, name_corpora, preset_names
+from trainer.config.loading import load_config, preset_names
 from trainer.config.schema import Config
+from trainer.files import name_corpora
 
 CLEAN = """\
 extends: tiny

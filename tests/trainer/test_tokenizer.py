@@ -1,6 +1,7 @@
 import json
 import lzma
 import random
+import sys
 from itertools import islice
 
 import pytest
@@ -12,7 +13,7 @@ from tokenizers import models, pre_tokenizers
 from crawlmill.errors import UserError
 from tests.trainer.support import documents, invoke
 from trainer.data.corpus import hash_limit, list_shards, text_hash
-from trainer.tokenizer import words
+from trainer.tokenizer import fast
 from trainer.tokenizer.bpe import special_tokens, train_bpe
 from trainer.tokenizer.codec import BOS, EOS, Tokenizer, load_tokenizer
 from trainer.tokenizer.extension import extend_bpe
@@ -33,34 +34,72 @@ def test_any_text_survives_and_never_becomes_a_special_token(text, tokenizer):
     assert tokenizer.backend.get_added_tokens_decoder().keys().isdisjoint(ids.tolist())
 
 
-PIECES = [*" \t\n\r\x1c\x85\xa0\u180e\u2003\u200b\ufeff'.1é語", " ", "  ", "'s", " the", EOS]
-BYTES = pre_tokenizers.ByteLevel(add_prefix_space=False)
+SCRIPTS = ["é", "語", "река", "ภาษา", "हिन्दी", "عَرَبي", "한글", "😀", "٣", "²", "\U00010940"]
+SPACES = [*" \t\n\r\x1c\x85\xa0\u180e\u2003\u200b\ufeff", " ", "  ", "\r\n"]
+PIECES = [*SCRIPTS, *SPACES, *"\0'.1", "'s", "'LL", " the", "2024", EOS]
+LLAMA3, BYTES = BASE.backend.pre_tokenizer, pre_tokenizers.ByteLevel(add_prefix_space=False)
+SMOLLM = pre_tokenizers.Sequence([pre_tokenizers.Digits(individual_digits=True), BYTES])
 
 
-@pytest.mark.parametrize(
-    ("split", "by_words"),
-    [
-        (BASE.backend.pre_tokenizer, True),
-        (BYTES, True),
-        (pre_tokenizers.Sequence([pre_tokenizers.Digits(individual_digits=True), BYTES]), True),
-        (pre_tokenizers.ByteLevel(add_prefix_space=True), False),
-        (pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False), False),
-    ],
-)
-def test_encoding_word_by_word_gives_the_librarys_ids(split, by_words, monkeypatch):
-    monkeypatch.setattr(words, "MAX_WORDS", 500)
-    monkeypatch.setattr(words, "MAX_WORD_CHARS", 8)
-    rng = random.Random(0)
-    texts = ["".join(rng.choices(PIECES, k=rng.randrange(20))) for _ in range(3000)]
-    backend = tokenizers.Tokenizer(models.BPE())
+def mixed_texts(seed, count):
+    rng = random.Random(seed)
+    return ["".join(rng.choices(PIECES, k=rng.randrange(20))) for _ in range(count)]
+
+
+def across_words(split, **options):
+    """Its merges span words, so any other split gives other ids. Most bytes have no token."""
+    backend = tokenizers.Tokenizer(models.BPE(**options))
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     trainer = tokenizers.trainers.BpeTrainer(vocab_size=3000, special_tokens=[BOS, EOS])
-    backend.train_from_iterator(texts, trainer)  # so its merges span words, where the split lets
+    backend.train_from_iterator(mixed_texts(0, 3000), trainer)
     backend.pre_tokenizer = split
-    tokenizer = Tokenizer(backend.to_str(), BOS, EOS)
-    assert bool(tokenizer._by_words) == by_words
-    found = [ids.tolist() for n in range(10) for ids in tokenizer.encode_batch(texts[n::10])]
-    assert found == [ids for n in range(10) for ids in tokenizer._encode(texts[n::10])]
+    return Tokenizer(backend.to_str(), BOS, EOS)
+
+
+def assert_the_librarys(documents, tokenizer, texts):
+    assert [ids.tolist() for ids in documents] == [tokenizer.encode(t).tolist() for t in texts]
+
+
+def assert_fast_and_exact(tokenizer, texts):
+    assert tokenizer._is_usual
+    assert_the_librarys(fast.encode_fast(tokenizer.backend.to_str(), texts), tokenizer, texts)
+
+
+@pytest.mark.parametrize("split", [LLAMA3, BYTES, SMOLLM])
+@pytest.mark.parametrize("ignore_merges", [False, True])
+def test_the_fast_encoder_gives_the_librarys_ids(split, ignore_merges):
+    tokenizer, texts = across_words(split, ignore_merges=ignore_merges), mixed_texts(1, 2000)
+    texts += ["".join(texts), *(piece * 20_000 + "." for piece in (" ", "\n ", "語", "1"))]
+    assert_fast_and_exact(tokenizer, texts)
+    for hard in ("'ſ", "Z"):  # a contraction only to Unicode, and a byte without a token
+        own = [f"{text}{hard}{text}" for text in texts[:200]]
+        assert_the_librarys(tokenizer.encode_batch(own), tokenizer, own)
+
+
+def test_the_two_libraries_agree_on_letters_digits_and_spaces():
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    merges = [(first, second) for first in "a1" for second in alphabet]
+    vocabulary = {token: id_ for id_, token in enumerate([*alphabet, *map("".join, merges), EOS])}
+    backend = tokenizers.Tokenizer(models.BPE(vocabulary, merges))
+    backend.pre_tokenizer = LLAMA3
+    tokenizer, rng = Tokenizer(backend.to_str(), EOS, EOS), random.Random(0)
+    codes = rng.sample([*range(0xD800), *range(0xE000, 0x34000)], 20_000)
+    assert_fast_and_exact(tokenizer, ["".join(f"a{code:c}\n1{code:c}\n" for code in codes)])
+
+
+def test_other_tokenizers_and_machines_use_the_library(monkeypatch):
+    assert not across_words(pre_tokenizers.ByteLevel(add_prefix_space=True))._is_usual
+    assert not across_words(BYTES, unk_token=EOS)._is_usual
+    monkeypatch.setitem(sys.modules, "fastokens", None)
+    tokenizer = train_bpe(OTHERS, 301)
+    assert fast.encode_fast(tokenizer.backend.to_str(), OTHERS) is None
+    assert_the_librarys(tokenizer.encode_batch(OTHERS), tokenizer, OTHERS)
+
+
+def test_the_fast_encoder_gives_the_librarys_ids_on_real_text(shared_data):
+    with lzma.open(shared_data / "raw/text.jsonl.xz") as file:
+        texts = [json.loads(line)["text"][:2000] for line in islice(file, 0, None, 5)]
+    assert_fast_and_exact(train_bpe(texts[::4], 3000), texts)
 
 
 def test_the_split_is_llama_3s():

@@ -1,6 +1,5 @@
 """Reads a config from a preset or a YAML file, and applies `--set` and `--data`."""
 
-import re
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -13,6 +12,7 @@ from crawlmill.settings import find_settings, parse_setting, read_settings
 from trainer.config.continuing import SCHEDULE_KEYS, optimizer_after
 from trainer.config.model import ModelConfig
 from trainer.config.schema import FORMAT_VERSION, Config
+from trainer.files import name_corpora
 from trainer.pretrained.origin import find_origin
 from trainer.run import has_old_defaults
 
@@ -82,17 +82,6 @@ def validated(values: Any, name: str, kind: type[Kind]) -> Kind:
     except ValidationError as error:
         problems = "; ".join(_describe(problem) for problem in error.errors())
         raise UserError(f"config {name}: {problems}") from error
-
-
-def name_corpora(arguments: Sequence[str]) -> dict[str, str]:
-    corpora: dict[str, str] = {}
-    for argument in arguments:
-        named = re.fullmatch(r"([\w-]+)=(.+)", argument)
-        name, location = named.groups() if named else (Path(argument).absolute().name, argument)
-        if name.lower() in corpora:
-            raise UserError(f"two corpora are called {name!r}; name them, as in --data web=DIR")
-        corpora[name.lower()] = location
-    return corpora
 
 
 def _read(

@@ -8,19 +8,22 @@ The cuts follow from the text alone, so the result is tokenized once and stored.
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
 
-from trainer.config.data import Fim
 from trainer.data.corpus import text_hash
 from trainer.tokenizer.codec import Tokenizer
+
+if TYPE_CHECKING:
+    from trainer.config.data import Fim
 
 Parts = list[str | int]
 """Texts to encode each alone, and the ids of the tokens between them."""
 
 
-def encode_batch(texts: Sequence[str], tokenizer: Tokenizer, fim: Fim) -> list[np.ndarray]:
+def encode_batch(texts: Sequence[str], tokenizer: Tokenizer, fim: "Fim") -> list[np.ndarray]:
     documents = [rearranged(text, tokenizer, fim) for text in texts]
     strings = [part for parts in documents for part in parts if isinstance(part, str)]
     encoded = iter(tokenizer.encode_batch(strings))
@@ -30,7 +33,7 @@ def encode_batch(texts: Sequence[str], tokenizer: Tokenizer, fim: Fim) -> list[n
     ]
 
 
-def rearranged(text: str, tokenizer: Tokenizer, fim: Fim) -> Parts:
+def rearranged(text: str, tokenizer: Tokenizer, fim: "Fim") -> Parts:
     """Each window of a long text is a sample of its own, or stays as it is."""
     seed = text_hash(text)
     draws = (xxhash.xxh3_64_intdigest(str(n).encode(), seed) / 2**64 for n in count())
@@ -54,7 +57,7 @@ def rearranged(text: str, tokenizer: Tokenizer, fim: Fim) -> Parts:
 def prompt(prefix: str, suffix: str, tokenizer: Tokenizer) -> list[int]:
     """What a model continues with the middle."""
     open_prefix, open_suffix, open_middle = tokenizer.fim_tokens
-    before, after = (ids.tolist() for ids in tokenizer.encode_batch([prefix, suffix]))
+    before, after = (tokenizer.encode(text).tolist() for text in (prefix, suffix))
     return [open_prefix, *before, open_suffix, *after, open_middle]
 
 

@@ -9,7 +9,7 @@ middle has a hash of those settings after the shard's.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +18,12 @@ import pyarrow.parquet as pq
 import xxhash
 
 from crawlmill import storage
-from trainer.config.data import Fim
 from trainer.data import infilling
 from trainer.data.corpus import Shard, text_hash
-from trainer.tokenizer.codec import Tokenizer
+from trainer.tokenizer.codec import Tokenizer, shared_tokenizer
+
+if TYPE_CHECKING:
+    from trainer.config.data import Fim
 
 FORMAT_VERSION = 1
 BLOCK_DOCUMENTS = 4096  # a row group of the index, and the unit of the coarse shuffle
@@ -46,11 +48,11 @@ class TokenFile:
     shard: Shard
     folder: str
     dtype: str
-    fim: Fim | None = None
+    fim: "Fim | None" = None
 
     @classmethod
     def at(
-        cls, cache_root: str | None, shard: Shard, tokenizer: Tokenizer, fim: Fim | None
+        cls, cache_root: str | None, shard: Shard, tokenizer: Tokenizer, fim: "Fim | None"
     ) -> "TokenFile":
         return cls(shard, token_folder(cache_root, shard.root, tokenizer), tokenizer.dtype, fim)
 
@@ -81,14 +83,10 @@ def store_tokenizer(folder: str, tokenizer: Tokenizer) -> None:
             stream.write(content.encode())
 
 
-_tokenizer = lru_cache(maxsize=4)(Tokenizer)
-"""One serves all shards, with the words that it has learnt."""
-
-
 def stored_tokenizer(folder: str) -> Tokenizer:
     settings = storage.read_json(f"{folder}/tokenizer_config.json")
     with storage.open_read(f"{folder}/tokenizer.json") as file:
-        return _tokenizer(file.read().decode(), settings["bos_token"], settings["eos_token"])
+        return shared_tokenizer(file.read().decode(), settings["bos_token"], settings["eos_token"])
 
 
 def complete(files: Sequence[TokenFile]) -> set[TokenFile]:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from crawlmill.errors import UserError
 from trainer.checkpoint import Checkpoint
-from trainer.config.loading import load_config, name_corpora, with_settings
+from trainer.config.loading import load_config, with_settings
 from trainer.config.schema import Config
 from trainer.data.corpus import list_shards
 from trainer.data.packing import round_up
 from trainer.data.stream import GROUP_ROWS
 from trainer.experiments.folder import changed, tokens_of
+from trainer.files import name_corpora
 from trainer.pretrained.origin import find_origin
 from trainer.progress import Progress
 from trainer.run import Run

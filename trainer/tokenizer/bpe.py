@@ -7,7 +7,7 @@ from tokenizers import decoders, models, pre_tokenizers, trainers
 
 from crawlmill.errors import UserError
 from trainer.tokenizer.codec import BOS, EOS, FIM_TOKENS, Tokenizer
-from trainer.tokenizer.words import SPLIT
+from trainer.tokenizer.fast import SPLIT
 
 MIN_VOCAB_SIZE = 256 + 8
 

@@ -31,9 +31,8 @@ def train(
     """Train a tokenizer on a corpus, and report characters per token by language."""
     with reporting():
         from crawlmill.atomic import new_folder
-        from trainer.config.loading import name_corpora
         from trainer.data.corpus import list_shards
-        from trainer.files import local_path
+        from trainer.files import local_path, name_corpora
         from trainer.tokenizer.bpe import train_bpe
         from trainer.tokenizer.sampling import compression, sample_texts
 
@@ -58,9 +57,8 @@ def extend(
     """Add tokens for a corpus's other languages without changing how English is split."""
     with reporting():
         from crawlmill.atomic import new_folder
-        from trainer.config.loading import name_corpora
         from trainer.data.corpus import list_shards
-        from trainer.files import local_path
+        from trainer.files import local_path, name_corpora
         from trainer.tokenizer.codec import load_tokenizer
         from trainer.tokenizer.extension import extend_bpe
         from trainer.tokenizer.sampling import compression, sample_texts

@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from tokenizers.processors import TemplateProcessing
 
 from crawlmill.atomic import write_json, write_text
 from crawlmill.errors import UserError
-from trainer.tokenizer.words import WordEncoder, splits_at_words
+from trainer.tokenizer.fast import encode_fast, is_usual
 
 BOS, EOS = "<|begin_of_text|>", "<|end_of_text|>"
 FIM_TOKENS = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")
@@ -65,7 +65,7 @@ class Tokenizer:
     @cached_property
     def fim_tokens(self) -> list[int]:
         """The ids that open a prefix, a suffix and a middle."""
-        if self.decode(np.concatenate(self.encode_batch(["a", "b"])).tolist()) != "ab":
+        if self.decode(np.concatenate(self._encode(["a", "b"])).tolist()) != "ab":
             raise UserError("data.fim needs a tokenizer that adds no space at the start of a text")
         added = {token.content for token in self.backend.get_added_tokens_decoder().values()}
         for names in _USUAL_FIM:
@@ -74,13 +74,14 @@ class Tokenizer:
         raise UserError(f"data.fim needs a tokenizer with the tokens {', '.join(FIM_TOKENS)}")
 
     def encode(self, text: str) -> np.ndarray:
-        return self.encode_batch([text])[0]
+        """For a prompt or two, which are not worth loading the fast encoder."""
+        return self._encode([text])[0]
 
     def encode_batch(self, texts: Sequence[str]) -> list[np.ndarray]:
         """Token ids without BOS or EOS."""
-        if self._by_words:
-            return self._by_words(texts)
-        return [np.array(ids, np.int64) for ids in self._encode(texts)]
+        if self._is_usual and (documents := encode_fast(self._json, texts)):
+            return list(map(self._spell_out, documents))
+        return self._encode(texts)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.backend.decode(list(ids))
@@ -96,7 +97,7 @@ class Tokenizer:
             **settings,
         }
         return {
-            "tokenizer.json": self.backend.to_str(),
+            "tokenizer.json": self._json,
             "tokenizer_config.json": json.dumps(config, indent=2),
         }
 
@@ -105,27 +106,36 @@ class Tokenizer:
             write_text(folder / name, content)
 
     @cached_property
-    def _definition(self) -> dict[str, Any]:
-        return json.loads(self.backend.to_str())
+    def _json(self) -> str:
+        return self.backend.to_str()
 
     @cached_property
-    def _by_words(self) -> WordEncoder | None:
-        return WordEncoder(self._encode) if splits_at_words(self._definition) else None
+    def _definition(self) -> dict[str, Any]:
+        return json.loads(self._json)
 
-    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+    @cached_property
+    def _is_usual(self) -> bool:
+        return is_usual(self._definition)
+
+    def _encode(self, texts: Sequence[str]) -> list[np.ndarray]:
         encodings = self.backend.encode_batch_fast(texts, add_special_tokens=False)
-        return [self._spell_out(encoding.ids) for encoding in encodings]
+        return [self._spell_out(np.array(encoding.ids, np.int64)) for encoding in encodings]
 
     def _id(self, token: str) -> int:
         if (found := self.backend.token_to_id(token)) is None:
             raise UserError(f"the tokenizer has no token {token!r}")
         return found
 
-    def _spell_out(self, ids: list[int]) -> list[int]:
+    def _spell_out(self, ids: np.ndarray) -> np.ndarray:
         """SentencePiece vocabularies list special tokens as pieces too, and so still find them."""
-        if self._spellings.keys().isdisjoint(ids):
+        if not self._is_special[ids].any():
             return ids
-        return [part for id_ in ids for part in self._spellings.get(id_, [id_])]
+        parts = [part for id_ in ids.tolist() for part in self._spellings.get(id_, [id_])]
+        return np.array(parts, np.int64)
+
+    @cached_property
+    def _is_special(self) -> np.ndarray:
+        return np.isin(np.arange(self.size), list(self._spellings))
 
     @cached_property
     def _spellings(self) -> dict[int, list[int]]:
@@ -139,6 +149,10 @@ class Tokenizer:
             for id_ in special
             if (token := self.backend.id_to_token(id_)) and token != model.get("unk_token")
         }
+
+
+shared_tokenizer = lru_cache(maxsize=4)(Tokenizer)
+"""Parsing takes longer than encoding a small shard."""
 
 
 def copy_tokenizer(source: Path, folder: Path, **settings: object) -> None:
@@ -170,7 +184,7 @@ def load_tokenizer(name: str, bos: str | None = None, eos: str | None = None) ->
     eos = eos or delimiter("eos_token", _USUAL_EOS)
     if eos is None:
         raise UserError(f"{name} names no end-of-text token; choose one with tokenizer.eos")
-    return Tokenizer(definition, bos or delimiter("bos_token", _USUAL_BOS) or eos, eos)
+    return shared_tokenizer(definition, bos or delimiter("bos_token", _USUAL_BOS) or eos, eos)
 
 
 def _find(name: str) -> Path:
