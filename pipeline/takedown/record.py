@@ -65,7 +65,7 @@ class Record(BaseModel, frozen=True):
         if (id, url or "") in self.ids:
             yield "id", id
         if url and self.urls:
-            pages = {page_of(url), page_of(untagged(url))}
+            pages = map(page_of, {url, untagged(url)})
             yield from (("url", page) for page in sorted(self.urls.intersection(pages)))
         if url and self.domains:
             labels = host_and_path(url)[0].split(".")

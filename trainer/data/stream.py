@@ -41,15 +41,17 @@ class Span:
         low, high = max(self.first - 1, 0), min(self.stop, self.tokens)
         width = np.dtype(self.file.dtype).itemsize
         raw = storage.read_range(self.file.ids, (self.start + low) * width, (high - low) * width)
-        head = np.full(int(self.first == 0), bos)
-        tail = np.full(int(self.stop > self.tokens), eos)
-        return np.concatenate([head, np.frombuffer(raw, self.file.dtype), tail])
+        entries = np.empty(self.stop + 1 - self.first, np.int64)
+        entries[0], entries[-1] = bos, eos  # these stay where the span has an end of the document
+        entries[low + 1 - self.first : high + 1 - self.first] = np.frombuffer(raw, self.file.dtype)
+        return entries
 
 
 def read_spans(spans: Sequence[Span], bos: int, eos: int) -> list[np.ndarray]:
+    if not any("://" in span.file.folder for span in spans):
+        return [span.read(bos, eos) for span in spans]
     with ThreadPoolExecutor(READ_THREADS) as pool:
-        apply = pool.map if any("://" in span.file.folder for span in spans) else map
-        return list(apply(lambda span: span.read(bos, eos), spans))
+        return list(pool.map(lambda span: span.read(bos, eos), spans))
 
 
 def read_pieces(spans: Sequence[Span], bos: int, eos: int) -> list[Piece]:
@@ -151,5 +153,5 @@ class RowOrder:
 
 def _locate(ends: np.ndarray, offset: int) -> tuple[int, int]:
     """The item that holds `offset`, given where each item ends, and the offset inside it."""
-    item = int(np.searchsorted(ends, offset, side="right"))
-    return item, offset - (int(ends[item - 1]) if item else 0)
+    item = int(ends.searchsorted(offset, "right"))
+    return item, offset - (ends.item(item - 1) if item else 0)
