@@ -3,6 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -116,8 +117,9 @@ def train(
         raise UserError("--base and --vectors go neither together nor with a language model")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
     except OSError as error:
-        raise UserError(f"cannot write {out}: {error}") from None
+        raise UserError(f"cannot write {out}: {error.strerror}") from None
 
     if name == "language":
         train_fasttext(tasks.language_views(examples, seed), out, tasks.LANGUAGE, seed)
@@ -132,7 +134,8 @@ def train(
     else:
         known = model_file(vectors) if vectors else None
         train_bag(examples, out, spec.penalty, spec.regression, codes, known)
-    print(f"{out}: a {name} model for {', '.join(codes)}, from {len(examples)} examples")
+    judged = ", ".join(codes) or "the languages that a recipe names"
+    print(f"{out}: a {name} model for {judged}, from {len(examples)} examples")
 
 
 @app.command("eval")

@@ -1,6 +1,7 @@
 """Loading and querying fastText classifiers."""
 
 import re
+import struct
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +10,8 @@ from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
 from crawlmill.errors import UserError
 
 LABEL_PREFIX = "__label__"
+MAGIC, SUPERVISED = 793712314, 3
+_HEADER = struct.Struct("<i4xi24xi28x2i")  # magic, dimensions, kind of model, words, labels
 
 # fastText reads the prefix as a label and `</s>` as the end of the text, wherever they stand.
 _NOT_TEXT = re.compile(rf"https?://\S+|{LABEL_PREFIX}|</s>|\0")
@@ -19,15 +22,36 @@ def as_line(text: str) -> str:
     return " ".join(_NOT_TEXT.sub(" ", text).split())
 
 
+def _is_cut_off(path: Path) -> bool:
+    """fastText would fill a missing matrix with noise, and read a cut dictionary without end."""
+    with path.open("rb") as file:
+        head, size = file.read(_HEADER.size), path.stat().st_size
+        magic, dim, kind, words, labels = _HEADER.unpack(head.ljust(_HEADER.size, b"\0"))
+        rows = labels if kind == SUPERVISED else words
+        # Last comes the output matrix, or the centroids of its quantised rows, or of their norms.
+        for shape, floats in (
+            (struct.pack("<2q", rows, dim), rows * dim),
+            (struct.pack("<i", dim), 256 * dim),
+            (struct.pack("<4i", 1, 1, 1, 1), 256),
+        ):
+            if magic == MAGIC and _HEADER.size < (start := size - 16 - 4 * floats) < size:
+                file.seek(start)
+                if file.read(len(shape)) == shape:
+                    return False
+    return magic == MAGIC
+
+
 class FastTextModel:
     def __init__(self, path: Path) -> None:
         import fasttext
 
         self.files = [path]
         try:
+            if _is_cut_off(path):
+                raise UserError(f"{path} is cut off; copy or download it again")
             # The public `load_model` is this call and a deprecation notice on stderr.
             self._model = fasttext.FastText._FastText(model_path=str(path))
-        except (ValueError, MemoryError) as error:
+        except (OSError, ValueError, MemoryError) as error:
             raise UserError(f"{path} is not a fastText model: {error}") from error
         if self._model.f.getArgs().model != fasttext.FastText.model_name.supervised:
             raise UserError(f"{path} holds word vectors, not a classifier")

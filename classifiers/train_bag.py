@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from classifiers.bag import LANGUAGE_MARK, MARK, bag_of_words
 from classifiers.examples import Example
-from classifiers.fasttext_model import LABEL_PREFIX
+from classifiers.fasttext_model import LABEL_PREFIX, MAGIC, SUPERVISED
 from crawlmill.atomic import new_file
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
@@ -144,12 +144,12 @@ def _read_vectors(path: Path) -> dict[bytes, Matrix]:
 
 def _model_bytes(words: list[bytes], labels: list[str], weights: Matrix) -> bytes:
     """As `FastText::saveModel` writes a supervised softmax model without n-grams."""
-    magic, version, softmax, supervised = 793712314, 12, 3, 3
+    version, softmax = 12, 3
     # dim, ws, epoch, minCount, neg, wordNgrams, loss, model, bucket, minn, maxn, lrUpdateRate, t
-    arguments = len(labels), 5, 1, MIN_TEXTS, 5, 1, softmax, supervised, 0, 0, 0, 100, 1e-4
+    arguments = len(labels), 5, 1, MIN_TEXTS, 5, 1, softmax, SUPERVISED, 0, 0, 0, 100, 1e-4
     entries = [(w, 0) for w in words] + [(f"{LABEL_PREFIX}{x}".encode(), 1) for x in labels]
     parts = [
-        struct.pack("<2i12id", magic, version, *arguments),
+        struct.pack("<2i12id", MAGIC, version, *arguments),
         struct.pack("<3i2q", len(entries), len(words), len(labels), len(entries), -1),
         *(name + b"\0" + struct.pack("<qb", 1, kind) for name, kind in entries),
     ]

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classifiers.files import model_file
+from crawlmill import storage
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
 from pipeline.output.manifest import Manifest
@@ -58,7 +57,7 @@ def patterns(
         if not (entries := _as_domain(text)):
             raise UserError(f"{text!r} is not a domain such as example.com")
         found.append(Pattern(text, entries))
-    for text in _lines(model_file(listing)) if listing else ():
+    for text in _lines(storage.absolute(listing)) if listing else ():
         is_page = "/" in text
         found.append(Pattern(text, _as_id(text) | (_as_url if is_page else _as_domain)(text)))
     if not found:
@@ -116,7 +115,7 @@ def _of_sites(entries: set[Entry]) -> Record:
     return Record(domains=domains, urls=urls)
 
 
-def _lines(path: Path) -> list[str]:
+def _lines(path: str) -> list[str]:
     with text_lines(path) as lines:
         texts = (line.strip().strip("\"'") for line in lines)
         return [text for text in texts if text and not text.startswith("#")]

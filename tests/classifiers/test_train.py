@@ -44,6 +44,28 @@ def test_regression_is_repeatable_and_plain_fasttext_reads_it(classifier, sets, 
     assert fasttext.load_model(str(tmp_path / "a")).predict([GOOD])[0] == [["__label__5"]]
 
 
+def test_a_model_that_is_cut_off_is_refused(classifier, sets, tmp_path):
+    classifier("train", sets[0], "--out", tmp_path / "whole.bin")
+    whole = (tmp_path / "whole.bin").read_bytes()
+    for size in range(4, len(whole)):
+        (tmp_path / "cut.bin").write_bytes(whole[:size])
+        assert fasttext_model._is_cut_off(tmp_path / "cut.bin")
+    with pytest.raises(UserError, match="is cut off"):
+        load_model(str(tmp_path / "cut.bin"))
+
+
+@pytest.mark.parametrize("qnorm", [False, True])
+def test_a_model_with_a_quantised_output_is_whole(qnorm, tmp_path):
+    import fasttext
+
+    (tmp_path / "train.txt").write_text("".join(f"__label__{n} w{n}\n" for n in range(300)))
+    # Fewer threads would leave a part of the matrix uninitialised.
+    model = fasttext.train_supervised(str(tmp_path / "train.txt"), dim=4, thread=11, verbose=0)
+    model.quantize(qout=True, qnorm=qnorm)
+    model.save_model(str(tmp_path / "model.ftz"))
+    assert len(fasttext_model.load(tmp_path / "model.ftz").labels) == 300
+
+
 def test_positive_and_negative_sets(classifier, write_jsonl, tmp_path):
     good = write_jsonl(tmp_path / "good.jsonl", (r for r in texts(0, 200) if r["score"] > 3))
     bad = write_jsonl(tmp_path / "bad.jsonl", (r for r in texts(0, 200) if r["score"] < 2))

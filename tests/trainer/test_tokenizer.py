@@ -132,6 +132,12 @@ def test_a_sentencepiece_tokenizer_spells_out_special_tokens_and_cuts_nothing(tm
         extend_bpe(tokenizer, OTHERS, ENGLISH, 10)
 
 
+@pytest.mark.parametrize("size", [263, 10**9])
+def test_a_vocabulary_has_bounds(size):
+    with pytest.raises(UserError, match=r"vocabulary (needs at least|has at most)"):
+        train_bpe(ENGLISH, size)
+
+
 def test_saving_keeps_the_fingerprint_and_other_merges_change_it(tmp_path):
     EXTENDED.save(tmp_path)
     assert load_tokenizer(str(tmp_path)).fingerprint == EXTENDED.fingerprint != BASE.fingerprint

@@ -9,7 +9,7 @@ from crawlmill.errors import UserError
 from trainer.tokenizer.codec import BOS, EOS, FIM_TOKENS, Tokenizer
 from trainer.tokenizer.fast import SPLIT
 
-MIN_VOCAB_SIZE = 256 + 8
+MIN_VOCAB_SIZE, MAX_VOCAB_SIZE = 256 + 8, 2**22
 
 
 def special_tokens(vocab_size: int) -> list[str]:
@@ -25,6 +25,8 @@ def train_bpe(texts: Iterable[str], vocab_size: int) -> Tokenizer:
         raise UserError(
             f"a byte-level vocabulary needs at least {MIN_VOCAB_SIZE} tokens, not {vocab_size}"
         )
+    if vocab_size > MAX_VOCAB_SIZE:  # the library would abort, as it reserves room for all
+        raise UserError(f"a vocabulary has at most {MAX_VOCAB_SIZE:,} tokens, not {vocab_size:,}")
     backend = tokenizers.Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.Sequence(
         [

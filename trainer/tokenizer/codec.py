@@ -171,7 +171,7 @@ def load_tokenizer(name: str, bos: str | None = None, eos: str | None = None) ->
         definition = path.read_text(encoding="utf-8-sig")
         added = tokenizers.Tokenizer.from_str(definition).get_added_tokens_decoder()
         settings_path = path.with_name("tokenizer_config.json")
-        settings = json.loads(settings_path.read_bytes()) if settings_path.exists() else {}
+        settings = {**json.loads(settings_path.read_bytes())} if settings_path.exists() else {}
     except Exception as error:  # the library raises nothing narrower
         raise UserError(f"{path} is not a Hugging Face tokenizer: {error}") from error
 
