@@ -9,17 +9,15 @@ from statistics import fmean
 
 import typer
 
-from classifiers import fasttext_model
 from classifiers.building.language import MERGED, split
 from classifiers.evaluate import classification_report
 from classifiers.examples import Example
-from classifiers.files import SHIPPED
-from classifiers.language_id import identify
+from classifiers.language_id import FILE, identify, load
 from classifiers.languages import language_code
 
 
 def scores(model: Path, examples: list[Example]) -> dict[str, float]:
-    found = identify(fasttext_model.load(model), [e.text for e in examples])
+    found = identify(load(model), [e.text for e in examples])
     report = classification_report(
         [e.label for e in examples], [MERGED.get(code, code) for code, _ in found]
     )
@@ -27,8 +25,8 @@ def scores(model: Path, examples: list[Example]) -> dict[str, float]:
     return {"accuracy": round(report["accuracy"], 4), "mean_recall": round(recall, 4)}
 
 
-def compare(data: Path, peer: Path, model: Path = SHIPPED / "language.ftz") -> None:
-    ours, theirs = (set(map(language_code, fasttext_model.load(m).labels)) for m in (model, peer))
+def compare(data: Path, peer: Path, model: Path = FILE) -> None:
+    ours, theirs = (set(map(language_code, load(m).labels)) for m in (model, peer))
     _, test, english_pages = split(data, [])
     sets = {
         "English pages": english_pages,

@@ -3,16 +3,29 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
 
+from classifiers import fasttext_model
 from classifiers.fasttext_model import FastTextModel, as_line
+from classifiers.files import SHIPPED
+from classifiers.ftz import Ftz
 from classifiers.languages import UNDETERMINED, language_code
 
+Model = FastTextModel | Ftz
+
+FILE = SHIPPED / "language.ftz"
 WINDOWS = 4
 WINDOW_CHARS = 250
 GLANCE_CHARS = 60
 SURE = 0.97
 """A glance through narrow windows settles most texts, at a quarter of the cost."""
 _FIGURES_AND_SIGNS = re.compile(r"[!-&(-,./0-9:-@\[-`{-~]+")
+
+
+@cache
+def load(path: Path) -> Model:
+    return Ftz(path) if path == FILE else fasttext_model.load(path)
 
 
 def _letters(text: str) -> str:
@@ -29,7 +42,7 @@ def excerpt(text: str, window_chars: int) -> str:
     return _letters(text)
 
 
-def identify(model: FastTextModel, texts: Sequence[str]) -> list[tuple[str, float]]:
+def identify(model: Model, texts: Sequence[str]) -> list[tuple[str, float]]:
     """Each text's language code and its probability; `und` for a text without a letter."""
     results = _predict(model, [excerpt(text, GLANCE_CHARS) for text in texts])
     unsure = [row for row, (_, score) in enumerate(results) if score < SURE]
@@ -39,7 +52,7 @@ def identify(model: FastTextModel, texts: Sequence[str]) -> list[tuple[str, floa
     return results
 
 
-def _predict(model: FastTextModel, excerpts: Sequence[str]) -> list[tuple[str, float]]:
+def _predict(model: Model, excerpts: Sequence[str]) -> list[tuple[str, float]]:
     results = []
     for text, scores in zip(excerpts, model.predict(excerpts), strict=True):
         if scores and any(map(str.isalpha, text)):

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from classifiers import fasttext_model
-from classifiers.files import SHIPPED, model_file
-from classifiers.language_id import identify
+from classifiers.files import model_file
+from classifiers.language_id import FILE, identify, load
 from classifiers.languages import UNDETERMINED, language_code
 from crawlmill.errors import UserError
 from transforms.document import Document
@@ -42,12 +41,12 @@ class Language(Filter):
 
     @property
     def path(self) -> Path:
-        return model_file(self.model) if self.model else SHIPPED / "language.ftz"
+        return model_file(self.model) if self.model else FILE
 
     def model_files(self) -> list[Path]:
         if not (self.model or self.keep or self.min_score):
             return [self.path]  # nothing to check, and loading would hold up every job's start
-        known = {UNDETERMINED, *map(language_code, fasttext_model.load(self.path).labels)}
+        known = {UNDETERMINED, *map(language_code, load(self.path).labels)}
         for name, codes in (("keep", set(self.keep)), ("min_score", set(self.min_score))):
             if unknown := sorted(codes - known - {OTHERS}):
                 raise UserError(f"language.{name}: the model does not know {', '.join(unknown)}")
@@ -56,7 +55,7 @@ class Language(Filter):
     def check_batch(self, documents: Sequence[Document]) -> list[Removal | None]:
         """Rows of a corpus keep their tags, unless the recipe names a model."""
         untagged = [d for d in documents if self.model or not d.language_score]
-        found = identify(fasttext_model.load(self.path), list(map(_telling_text, untagged)))
+        found = identify(load(self.path), list(map(_telling_text, untagged)))
         for document, (code, score) in zip(untagged, found, strict=True):
             document.language, document.language_score = code, score
         return [self.check(document) if self.enabled else None for document in documents]
