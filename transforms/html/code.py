@@ -1,20 +1,15 @@
 """Code blocks, from `pre` and from the markup of highlighters and editors."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
 
 from selectolax.lexbor import LexborNode
 
 from transforms.html import markup
 from transforms.html.code_text import read_code, tidy
 from transforms.html.line_numbers import looks_like_code
-from transforms.html.marks import LITERAL, SEAM
-from transforms.html.page import CODE, Block
 from transforms.html.visibility import beside
 
 _INDENTED = re.compile(r"^[ \t]|[;{}]$", re.MULTILINE)
-_COUNTING = re.compile(r"1\W+2(?:\W+\d+)*\W*")
 
 
 def preformatted(node: LexborNode, tag: str, label: str) -> str | None:
@@ -92,36 +87,6 @@ def line_table(table: LexborNode) -> str | None:
                 code if is_marked_up or (looks_like_code(code) and _INDENTED.search(code)) else None
             )
     return None
-
-
-def settle(blocks: list[Block]) -> Iterator[Block]:
-    """Joins runs of lines that are nothing but inline code, and drops what clings to code."""
-    blocks = list(_join_lines(blocks))
-    is_code = [False, *(block.kind == CODE for block in blocks), False]
-    for index, block in enumerate(blocks):
-        if block.kind != CODE and (is_code[index] or is_code[index + 2]):
-            text = block.text.strip().lower()
-            if text in markup.COPY_LABELS or _COUNTING.fullmatch(text):
-                continue
-        yield block
-
-
-def _join_lines(blocks: list[Block]) -> Iterator[Block]:
-    for is_code, group in groupby(blocks, _is_code_line):
-        run = list(group)
-        if is_code and len(run) > 1:
-            lines = (re.sub(f"[\n{LITERAL}{SEAM}]", "", block.text).strip(" \t") for block in run)
-            yield Block(tidy("\n".join(lines)), CODE, "")
-        else:
-            yield from run
-
-
-def _is_code_line(block: Block) -> bool:
-    return (
-        block.text.startswith(LITERAL)
-        and not "".join(block.text.split(LITERAL)[::2]).replace(SEAM, "").strip()
-        and block.label.startswith(("div ", "p "))
-    )
 
 
 def _is_gutter(node: LexborNode, label: str, text: str) -> bool:

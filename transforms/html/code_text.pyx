@@ -43,7 +43,7 @@ def read_code(root, bint keep_space):
             style = decode(cursor.attributes[<int>dom.STYLE], 1000)
             is_token = not tag.ends_a_line and tag.name != "code"
             is_token = is_token and _is_token(label[:99], style[:299])
-            if is_token and keep_space and (text := decode(cursor.only_text(False))):
+            if is_token and keep_space and (text := decode(cursor.only_text())):
                 parts.append(text)
             elif is_token or not _is_chrome(cursor, label, style):
                 is_line = not is_token and (tag.ends_a_line or _is_line(cursor, label))

@@ -1,12 +1,14 @@
 /* A layer of the network. It is compiled for each width of register, and gives the same bits with
    all of them: no sum is reordered. */
 
+#pragma once
+
 #include <stddef.h>
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define FOR_EACH_WIDTH __attribute__((target_clones("avx512f", "avx2", "default")))
+#define FOR_EACH_WIDTH __attribute__((target_clones("avx512f", "avx2", "default"), unused))
 #else
-#define FOR_EACH_WIDTH
+#define FOR_EACH_WIDTH __attribute__((unused))
 #endif
 
 enum { TILE = 8, LANES = 16 };

@@ -32,7 +32,8 @@ cdef class Cursor:
     cdef void advance(self) noexcept
     cdef bint is_text(self) noexcept
     cdef bint has_children(self) noexcept
-    cdef Bytes only_text(self, bint in_spans) except *
+    cdef Bytes only_text(self) noexcept
+    cdef bint is_shallow(self) except -1
     cdef bint holds_a_short_text(self) except -1
     cdef bint holds_a_box(self) except -1
     cdef Bytes text_after(self) except *

@@ -91,6 +91,11 @@ cdef Bytes text_of(size_t address) noexcept:
     return text if text.data else Bytes("", 0)
 
 
+cdef inline bint _holds_one_text(Node element) noexcept:
+    cdef Node child = first_child(element)
+    return child and node_type(child) == TEXT_NODE and not next_sibling(child)
+
+
 cdef Bytes stripped(Bytes text) noexcept:
     while text.length and <unsigned char>text.data[0] <= b" ":
         text.data, text.length = text.data + 1, text.length - 1
@@ -148,17 +153,22 @@ cdef class Cursor:
     cdef bint has_children(self) noexcept:
         return first_child(self.at) != NULL
 
-    cdef Bytes only_text(self, bint in_spans) except *:
-        """Empty unless the element holds one text, perhaps in a span, and nothing else."""
+    cdef Bytes only_text(self) noexcept:
+        """Empty unless the element holds one text, and nothing else."""
+        return text_of(<size_t>first_child(self.at)) if _holds_one_text(self.at) else Bytes("", 0)
+
+    cdef bint is_shallow(self) except -1:
+        """Whether the element holds only texts, and inline elements that hold one."""
         cdef Node child = first_child(self.at)
-        if in_spans and self.tag_of(child).name == "span" and next_sibling(child) == NULL:
-            child = first_child(child)
-        if not child or node_type(child) != TEXT_NODE or next_sibling(child):
-            return Bytes("", 0)
-        return text_of(<size_t>child)
+        while child and (
+            node_type(child) == TEXT_NODE
+            or (self.tag_of(child).role < BOX and _holds_one_text(child))
+        ):
+            child = next_sibling(child)
+        return child == NULL
 
     cdef bint holds_a_short_text(self) except -1:
-        return 0 < self.only_text(False).length < 100
+        return 0 < self.only_text().length < 100
 
     cdef bint holds_a_box(self) except -1:
         cdef Node child = first_child(self.at)

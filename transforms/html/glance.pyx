@@ -66,7 +66,7 @@ cdef bint may_show_text(Cursor cursor) noexcept:
 
 cdef bint holds_an_icon_name(Cursor cursor) except -1:
     """One that is no word, such as `arrow_forward`."""
-    cdef Bytes text = stripped(cursor.only_text(False))
+    cdef Bytes text = stripped(cursor.only_text())
     if not (text.length < 40 and memchr(text.data, b"_", text.length)):
         return False
     return phrases.ICON_NAME.fullmatch(decode(text)) is not None

@@ -5,17 +5,16 @@ Every sum has a fixed order, which BLAS does not promise, so all processors give
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport pow, sqrt
+from libc.math cimport pow
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from transforms.html.features cimport Features
+from transforms.html.rows cimport LANES, TILE, Means, Rows, copied, empty
 
 import numpy as np
 
 cdef extern from "dense.h":
-    enum: TILE, LANES
     ctypedef struct Part:
         const float** rows
         Py_ssize_t width
@@ -29,123 +28,10 @@ cdef enum:
     MAX_PARTS = 12
 
 
-@cython.final
-@cython.no_gc
-cdef class _Rows:
-    """A matrix that is padded to whole tiles of rows, or a choice of another's rows."""
-
-    cdef float* cells
-    cdef Py_ssize_t count, width, shift
-    cdef _Rows source
-    cdef const int* index
-
-    def __dealloc__(self):
-        PyMem_Free(self.cells)
-
-    cdef inline float* row(self, Py_ssize_t number) noexcept:
-        """Past either end, it is the row at that end."""
-        cdef _Rows source = self
-        if self.source is not None:
-            number = self.index[min(number, self.count - 1)] if self.index else number + self.shift
-            source = self.source
-        return source.cells + min(max(number, 0), source.count - 1) * self.width
-
-    cdef _Rows take(self, const int[::1] index):
-        cdef _Rows taken = self.shifted(0)
-        taken.index, taken.count = &index[0], len(index)
-        return taken
-
-    cdef _Rows shifted(self, Py_ssize_t by):
-        cdef _Rows taken = _Rows.__new__(_Rows)
-        taken.source, taken.shift, taken.count, taken.width = self, by, self.count, self.width
-        return taken
-
-    cdef _Rows cleared(self):
-        memset(self.cells, 0, self.count * self.width * sizeof(float))
-        return self
-
-
-cdef _Rows _empty(Py_ssize_t count, Py_ssize_t width):
-    cdef _Rows matrix = _Rows.__new__(_Rows)
-    matrix.count, matrix.width = count, width
-    matrix.cells = <float*>PyMem_Malloc((count + TILE) * width * sizeof(float))
-    if not matrix.cells:
-        raise MemoryError
-    return matrix
-
-
-cdef _Rows _matrix(const float[:, ::1] array):
-    cdef _Rows matrix = _empty(array.shape[0], array.shape[1])
-    memcpy(matrix.cells, &array[0, 0], matrix.count * matrix.width * sizeof(float))
-    return matrix
-
-
 cdef inline void _add(float* total, const float* row, Py_ssize_t width) noexcept:
     cdef Py_ssize_t k
     for k in range(width):
         total[k] += row[k]
-
-
-@cython.final
-cdef class _Means:
-    """Means over ranges and groups of blocks, in which a block weighs the root of its size."""
-
-    cdef bytearray memory
-    cdef double* totals  # a row for each block and one more; its last column is the weight
-    cdef _Rows values
-
-    def __init__(self, _Rows values not None, const double[::1] size):
-        cdef Py_ssize_t i, k
-        self.values = values
-        self.memory = bytearray((values.count + 1) * (LANES + 1) * sizeof(double))
-        self.totals = <double*><char*>self.memory
-        cdef double* before = self.totals
-        cdef double weight
-        for i in range(values.count):
-            weight, row, after = sqrt(size[i]), values.row(i), before + LANES + 1
-            for k in range(LANES):
-                after[k] = before[k] + weight * row[k]
-            after[LANES], before = before[LANES] + weight, after
-
-    cdef _Rows within(self, const int[::1] starts, const int[::1] ends):
-        cdef _Rows means = _empty(len(starts), LANES)
-        cdef Py_ssize_t i
-        for i in range(means.count):
-            self.write(means.row(i), starts[i], ends[i])
-        return means
-
-    cdef _Rows around(self, Py_ssize_t start, Py_ssize_t end):
-        """For each block, over a range that is counted from it."""
-        cdef _Rows means = _empty(self.values.count, LANES)
-        cdef Py_ssize_t i
-        for i in range(means.count):
-            self.write(means.row(i), i + start, i + end)
-        return means
-
-    cdef void write(self, float* mean, Py_ssize_t start, Py_ssize_t end) noexcept:
-        cdef double* low = self.totals + min(max(start, 0), self.values.count) * (LANES + 1)
-        cdef double* high = self.totals + min(max(end, 0), self.values.count) * (LANES + 1)
-        cdef double share = 1 / (high[LANES] - low[LANES] + 1)
-        cdef Py_ssize_t k
-        for k in range(LANES):
-            mean[k] = (high[k] - low[k]) * share
-
-    cdef _Rows among(self, const int[::1] groups, const double[::1] size):
-        cdef Py_ssize_t i, k, count = 0
-        for i in range(len(groups)):
-            count = max(count, groups[i] + 1)
-        cdef _Rows means = _empty(count, LANES).cleared(), weights = _empty(count, 1).cleared()
-        cdef float weight
-        for i in range(len(groups)):
-            weight, row, mean = sqrt(size[i]), self.values.row(i), means.row(groups[i])
-            weights.row(groups[i])[0] += weight
-            for k in range(LANES):
-                mean[k] += weight * row[k]
-        for i in range(count):
-            weight, mean = weights.cells[i] + 1, means.row(i)
-            for k in range(LANES):
-                mean[k] /= weight
-        return means.take(groups)
 
 
 @cython.final
@@ -162,7 +48,7 @@ cdef class Network:
         if any([arrays[name].shape[1] != LANES for name in ("embedding", "tell0.weight")]):
             raise ValueError(f"words and messages must be {LANES} wide")
         arrays["embedding"] = np.pad(arrays["embedding"], ((0, 1), (0, 0)))
-        self.weights = {name: _matrix(np.atleast_2d(array)) for name, array in arrays.items()}
+        self.weights = {name: copied(np.atleast_2d(array)) for name, array in arrays.items()}
         self.keys = np.full(4 << len(vocabulary).bit_length(), -1, np.int64)
         self.numbers = np.full(len(self.keys), len(vocabulary), np.short)
         for number, key in enumerate(vocabulary):
@@ -173,14 +59,14 @@ cdef class Network:
         cdef const int[::1] box = seen.box, parent = seen.parent, start = seen.start, end = seen.end
         cdef const int[::1] peers = seen.peers, heading = seen.heading
         cdef const double[::1] size = seen.size
-        cdef _Rows bags = self.embed(seen.words), boxes, blocks, told, inside, first, change
-        cdef _Means means
-        boxes = self.layer("box", [_matrix(seen.boxes), bags.take(seen.box_label)])
-        own = [_matrix(seen.blocks), bags.take(seen.block_label), bags.take(seen.opening)]
+        cdef Rows bags = self.embed(seen.words), boxes, blocks, told, inside, first, change
+        cdef Means means
+        boxes = self.layer("box", [copied(seen.boxes), bags.take(seen.box_label)])
+        own = [copied(seen.blocks), bags.take(seen.block_label), bags.take(seen.opening)]
         blocks = self.layer("block", [*own, self.inherit(boxes, parent).take(box)])
         for step in range(ROUNDS):
             told = self.layer(f"tell{step}", [blocks])
-            means = _Means(told, size)
+            means = Means(told, size)
             inside = means.within(start, end)
             boxes = self.layer(f"box{step}", [boxes, inside, inside.take(parent), told.take(start)])
             first = boxes.take(parent[:1])
@@ -199,16 +85,16 @@ cdef class Network:
         return self.out(blocks)
 
     @cython.boundscheck(False)
-    cdef _Rows embed(self, const int64_t[::1] words):
+    cdef Rows embed(self, const int64_t[::1] words):
         """For each bag, the sum of its known words, scaled down by their number."""
-        cdef _Rows embedding = self.weights["embedding"], bags
+        cdef Rows embedding = self.weights["embedding"], bags
         cdef Py_ssize_t i, k, bag, number, known, count = 0, length = len(words)
         cdef Py_ssize_t slots = len(self.keys), unknown = embedding.count - 1
         cdef float[LANES] total
         cdef float scale
         for i in range(length):
             count += words[i] == 0
-        bags, i = _empty(max(count, 1), LANES).cleared(), 0
+        bags, i = empty(max(count, 1), LANES).cleared(), 0
         for bag in range(count):
             memset(total, 0, sizeof(total))
             known = 0
@@ -223,10 +109,10 @@ cdef class Network:
                 bags.cells[bag * LANES + k] = total[k] * scale
         return bags
 
-    cdef _Rows inherit(self, _Rows boxes, const int[::1] parent):
+    cdef Rows inherit(self, Rows boxes, const int[::1] parent):
         """For each box, a sum over the 16 boxes from it upwards. Some columns fade faster."""
-        cdef _Rows sums = _empty(boxes.count, boxes.width).cleared()
-        cdef _Rows fading = self.weights["fading"]
+        cdef Rows sums = empty(boxes.count, boxes.width).cleared()
+        cdef Rows fading = self.weights["fading"]
         cdef Py_ssize_t b, k, depth, width = min(boxes.width, fading.width)
         cdef int[16] chain
         for b in range(1, boxes.count):  # the page itself hands nothing down
@@ -242,9 +128,9 @@ cdef class Network:
                     total[k] = total[k] * fading.cells[k] + row[k]
         return sums
 
-    cdef _Rows layer(self, str name, list inputs):
-        cdef _Rows weight = self.weights[f"{name}.weight"], bias = self.weights[f"{name}.bias"]
-        cdef _Rows rows, out = _empty((<_Rows>inputs[0]).count, weight.width)
+    cdef Rows layer(self, str name, list inputs):
+        cdef Rows weight = self.weights[f"{name}.weight"], bias = self.weights[f"{name}.bias"]
+        cdef Rows rows, out = empty((<Rows>inputs[0]).count, weight.width)
         cdef Part[MAX_PARTS] parts
         cdef Py_ssize_t first, i, number, width = sum([rows.width for rows in inputs])
         if (width, bias.width) != (weight.count, weight.width) or weight.width % LANES:
@@ -257,8 +143,8 @@ cdef class Network:
             dense_tile(parts, len(inputs), weight.cells, bias.cells, weight.width, out.row(first))
         return out
 
-    cdef out(self, _Rows blocks):
-        cdef _Rows weight = self.weights["out.weight"], bias = self.weights["out.bias"]
+    cdef out(self, Rows blocks):
+        cdef Rows weight = self.weights["out.weight"], bias = self.weights["out.bias"]
         logits = np.empty(blocks.count)
         cdef double[::1] view = logits
         cdef Py_ssize_t i, k

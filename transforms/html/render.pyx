@@ -4,13 +4,15 @@ from transforms.html.page cimport CODE, Block
 
 import re
 
-from transforms.html.code import settle
+from transforms.html.code_text import tidy
 from transforms.html.flow import flow
-from transforms.html.marks import LITERAL, MATH, SCRIPT_END
+from transforms.html.marks import LITERAL, MATH, SCRIPT_END, SEAM
+from transforms.html.markup import COPY_LABELS
 from transforms.text.content import Content, Span
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 _NUMBERED = re.compile(r"[(\[#]?(?:\d{1,3}|[a-z])[.)\]:、](?!\d|[a-z]\.)|\d{1,3}$|Step \d")
+_COUNTING = re.compile(r"1\W+2(?:\W+\d+)*\W*")
 _LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 
@@ -22,12 +24,16 @@ def render(list blocks not None, delimiters):
     cdef Py_ssize_t offset = 0
     cdef Block block
     cdef str text, initials = delimiters.initials
-    for block in settle(blocks) if _has_code(blocks) else blocks:
+    cdef Py_ssize_t number
+    blocks = _with_lines_joined(blocks)
+    for number, block in enumerate(blocks):
         if block.kind == CODE:
             text = _printable_code(block.text)
             if not text.strip():
                 continue
             spans.append(Span(offset, offset + len(text), "code"))
+        elif _clings_to_code(blocks, number):
+            continue
         else:
             text = block.text
             text = flow(delimiters.mark(text) if _may_be_math(text, initials) else text)
@@ -46,12 +52,36 @@ def render(list blocks not None, delimiters):
     return Content("\n".join(lines), tuple(spans))
 
 
-cdef bint _has_code(list blocks) except -1:
-    cdef Block block
-    for block in blocks:
-        if block.kind == CODE or (block.text and block.text[0] == CODE_MARK):
-            return True
-    return False
+cdef list _with_lines_joined(list blocks):
+    """Lines that are nothing but inline code, and follow each other, are a block of code."""
+    cdef list joined = []
+    cdef Py_ssize_t start = 0, end
+    while start < len(blocks):
+        end = start
+        while end < len(blocks) and _is_code_line(blocks[end]):
+            end += 1
+        if end - start > 1:
+            texts = [re.sub(f"[\n{LITERAL}{SEAM}]", "", block.text) for block in blocks[start:end]]
+            joined.append(Block(tidy("\n".join([text.strip(" \t") for text in texts])), CODE, ""))
+        else:
+            joined.append(blocks[start])
+        start = max(end, start + 1)
+    return joined
+
+
+cdef bint _is_code_line(Block block) except -1:
+    if not (block.text and block.text[0] == CODE_MARK and block.label.startswith(("div ", "p "))):
+        return False
+    return not "".join(block.text.split(LITERAL)[::2]).replace(SEAM, "").strip()
+
+
+cdef bint _clings_to_code(list blocks, Py_ssize_t at) except -1:
+    """As the label of a button to copy it does, or a column of line numbers."""
+    cdef Block before = blocks[max(at - 1, 0)], after = blocks[min(at + 1, len(blocks) - 1)]
+    if before.kind != CODE and after.kind != CODE:
+        return False
+    text = (<Block>blocks[at]).text.strip().lower()
+    return text in COPY_LABELS or _COUNTING.fullmatch(text) is not None
 
 
 cdef bint _may_be_math(str text, str initials) except -1:

@@ -188,7 +188,9 @@ cdef class _Walk:
 
     cdef bint read_plain_code(self, str tag) except -1:
         """Most inline code is a few words, with no class that might call it a formula."""
-        cdef Bytes text = self.cursor.only_text(True)
+        if not self.cursor.is_shallow():
+            return False
+        cdef Bytes text = text_of(<size_t>self.cursor.at)
         if not text.length or memchr(text.data, b"\n", text.length):
             return False
         if "math" in decode(self.cursor.attributes[<int>dom.CLASS]):
