@@ -86,7 +86,8 @@ class Blocklist(Screen, CorpusStage):
         return files
 
     def screen(self, url: str) -> Removal | None:
-        entries = _covering_entries(*host_and_path(url))
+        host, path = host_and_path(url)
+        entries = _covering_entries(host, path if self.lists or self.domains or self.allow else "")
         if _first_of(entries, self.allow):
             return None
         if listed := _first_of(entries, self.domains + ADULT_DOMAINS):

@@ -71,21 +71,21 @@ class Text:
     @cached_property
     def prose_words(self) -> Words:
         """The words outside code and math."""
-        words = self.words
-        return words[~self._meets_span(words.starts, words.starts + 1)] if self.spans else words
+        if not self.spans:
+            return self.words
+        firsts = self.words.starts.searchsorted(self._edges)
+        return self._words_of(np.arange(len(firsts) - 1) % 2 == 0, firsts)
 
     @cached_property
     def words_of_prose_lines(self) -> Words:
-        words = self.words
-        return words[self.is_prose_line[self.line_numbers(words)]] if self.spans else words
+        return self._words_of(self.is_prose_line, self.line_firsts) if self.spans else self.words
 
     @cached_property
     def prose(self) -> str:
         """The text outside code and math."""
         if not self.spans:
             return self.string
-        edges = [0, *(edge for span in self.spans for edge in span[:2]), len(self.string)]
-        return " ".join(self.string[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        return " ".join([self.string[a:b] for a, b in self._edges.reshape(-1, 2).tolist()])
 
     @cached_property
     def is_latin(self) -> bool:
@@ -130,13 +130,19 @@ class Text:
         )
         return Text(Content("\n".join(compress(self.lines, keep.tolist())), spans))
 
+    def _words_of(self, chosen: NDArray[np.bool_], firsts: NDArray[np.intp]) -> Words:
+        """Of some stretches of the text, given each one's first word and then the count."""
+        return self.words[chosen.repeat(firsts[1:] - firsts[:-1])]
+
     def _meets_span(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> NDArray[np.bool_]:
-        span_starts, span_ends = self._span_edges
+        span_starts, span_ends = self._edges[1:-1:2], self._edges[2:-1:2]
         return span_starts.searchsorted(ends, "left") > span_ends.searchsorted(starts, "right")
 
     @cached_property
-    def _span_edges(self) -> NDArray[np.intp]:
-        return np.array([[s.start for s in self.spans], [s.end for s in self.spans]], np.intp)
+    def _edges(self) -> NDArray[np.intp]:
+        """Where prose and spans take turns, from the text's start to its end."""
+        edges = [edge for span in self.spans for edge in span[:2]]
+        return np.array([0, *edges, len(self.string)], np.intp)
 
     @cached_property
     def _line_columns(self) -> tuple[NDArray[np.intp], Hashes]:

@@ -13,12 +13,12 @@ from classifiers.files import local_path
 from classifiers.languages import language_code
 from crawlmill.errors import UserError
 from crawlmill.rows import text_lines
+from transforms.text.needles import phrase_starts
 from transforms.text.words import DIGIT, Words, split_words
 
 DATA = Path(__file__).with_name("data")
 EVERY_LANGUAGE = "any"
 
-_TABLE_MASK = np.uint64(2**16 - 1)
 _FORMS = re.compile(r"(.*)\{(.*)\}(.*)")
 
 
@@ -33,11 +33,9 @@ class Phrases:
     def __init__(self, entries: Iterable[str], ignored: Iterable[str] = ()) -> None:
         self._phrases = _hashed(entries) - _hashed(ignored)
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
-        # Two tables pass over nearly every word without a step of Python.
-        self._may_be_word, self._may_start = np.zeros((2, int(_TABLE_MASK) + 1), bool)
+        self._marks = bytearray(2**16)  # they pass over nearly every word without a step of Python
         for first, *rest in self._phrases:
-            table = self._may_start if rest else self._may_be_word
-            table[(first + 3 * sum(rest[:1])) & int(_TABLE_MASK)] = True
+            self._marks[(first + 3 * sum(rest[:1])) % 2**16] |= 2 if rest else 1
 
     def hits(self, words: Words) -> Hits:
         found = self._found(words)
@@ -49,12 +47,8 @@ class Phrases:
         return 0 < len(words) == sum(map(len, self._found(words)))
 
     def _found(self, words: Words) -> list[tuple[int, ...]]:
-        hashes = words.hashes
-        may_match = self._may_be_word[(hashes & _TABLE_MASK).view(np.int64)]
-        pairs = (hashes[:-1] + np.uint64(3) * hashes[1:]) & _TABLE_MASK
-        may_match[:-1] |= self._may_start[pairs.view(np.int64)]
-        found, end = [], 0
-        for start in np.flatnonzero(may_match).tolist():
+        hashes, found, end = words.hashes, [], 0
+        for start in phrase_starts(hashes, self._marks):
             ahead = tuple(hashes[start : start + self._lengths[0]].tolist())
             phrase = next((ahead[:n] for n in self._lengths if ahead[:n] in self._phrases), None)
             if phrase and start >= end:

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from transforms.lists.sites import suffix_list
 from transforms.personal.found import Found, before
+from transforms.text.needles import find_all
 
 _LETTER = "A-Za-z0-9À-ÖØ-öø-ɏͰ-ӿ"
 _LABEL = rf"[{_LETTER}][{_LETTER}-]{{0,62}}+"
@@ -16,14 +17,13 @@ _DOMAIN = rf"(?P<domain>{_LABEL}(?:(?:\.|{_SPELT_DOT}){_LABEL}){{1,8}})"
 # Each starts with a literal, which the engine finds quickly.
 _SIGNS = {
     "@": re.compile(f"@ ?{_DOMAIN}"),
-    "%40": re.compile(f"%40{_DOMAIN}"),
+    "%": re.compile(f"%40{_DOMAIN}"),
     "[": re.compile(rf"\[ ?(?i:at|@) ?\] ?{_DOMAIN}"),
     "(": re.compile(rf"\( ?(?i:at|@) ?\) ?{_DOMAIN}"),
     "{": re.compile(rf"\{{(?i:at)\}} ?{_DOMAIN}"),
     "<": re.compile(rf"<(?i:at)> ?{_DOMAIN}"),
-    "a": re.compile(rf"at (?<= at ){_DOMAIN}"),
-    "A": re.compile(rf"AT (?<= AT ){_DOMAIN}"),
 }
+_AT = re.compile(f"(?:at|AT) {_DOMAIN}")
 _NAME_BACKWARDS = re.compile(
     rf"[{_LETTER}_+-](?:[{_LETTER}_%+-]"
     rf"|(?:[.']| (?i:tod) | ?[\])}}](?i:tod)[\[({{] ?)(?=[{_LETTER}]))*"
@@ -61,8 +61,8 @@ MAX_NAME = 64
 MAX_GROUP = 300
 
 
-def emails(text: str) -> Iterator[Found]:
-    yield from _unescaped_emails(text)
+def emails(text: str, in_ascii: bytes) -> Iterator[Found]:
+    yield from _unescaped_emails(text, in_ascii)
     for match in _ESCAPED.finditer(text) if "&" in text else ():
         start = match.start() - len(
             _name(text, match.start() - text.endswith("@", 0, match.start()))
@@ -71,7 +71,7 @@ def emails(text: str) -> Iterator[Found]:
         pieces = re.findall(f"{_ENTITY}|.", text[start : match.end()])
         letters = "".join(html.unescape(piece)[:1] or "?" for piece in pieces)
         places = list(accumulate(map(len, pieces), initial=start))
-        for found in _unescaped_emails(letters):
+        for found in _unescaped_emails(letters, letters.encode("ascii", "replace")):
             yield Found(places[found.start], places[found.end], "email", in_code=False)
 
 
@@ -80,27 +80,33 @@ def _name(text: str, end: int) -> str:
     return match[0][::-1] if match else ""
 
 
-def _unescaped_emails(text: str) -> Iterator[Found]:
+def _signs(text: str, in_ascii: bytes) -> Iterator[re.Match[str]]:
     for sign, pattern in _SIGNS.items():
-        for match in pattern.finditer(text) if sign in text else ():
-            at = match.start() - text.endswith(" ", 0, match.start())
-            name = _name(text, at)
-            group = None if name else _GROUP.search(text, max(at - MAX_GROUP, 0), at)
-            domain = _real_domain(match["domain"]) if name or group else None
-            if not domain or name == "git":  # git@host is a repository
-                continue
-            start, end = (group.start() if group else at - len(name)), match.start("domain")
-            is_apart = text[at:end].strip() in ("at", "AT", "@") and text[at:end] != "@"
-            end += len(domain)
-            # In code, `a@b.dot(c)` and `x@w.data` are products of matrices.
-            is_product = text.startswith(("(", "[", "_"), end) or (
-                len(name) <= 2 and 0 <= domain.find(".") <= 2 and not group
-            )
-            if is_apart and (is_product or not _is_address(text, start, end, name, match)):
-                continue
-            is_made_up = _STAND_INS.fullmatch(name) or "example." in domain
-            is_plain = not (is_apart or group or is_product or is_made_up)
-            yield Found(start, end, "email", in_code=is_plain)
+        if sign in text:
+            yield from pattern.finditer(text)
+    yield from filter(None, (_AT.match(text, at + 1) for at in find_all(in_ascii, b" at ")))
+
+
+def _unescaped_emails(text: str, in_ascii: bytes) -> Iterator[Found]:
+    for match in _signs(text, in_ascii):
+        at = match.start() - text.endswith(" ", 0, match.start())
+        name = _name(text, at)
+        group = None if name else _GROUP.search(text, max(at - MAX_GROUP, 0), at)
+        domain = _real_domain(match["domain"]) if name or group else None
+        if not domain or name == "git":  # git@host is a repository
+            continue
+        start, end = (group.start() if group else at - len(name)), match.start("domain")
+        is_apart = text[at:end].strip() in ("at", "AT", "@") and text[at:end] != "@"
+        end += len(domain)
+        # In code, `a@b.dot(c)` and `x@w.data` are products of matrices.
+        is_product = text.startswith(("(", "[", "_"), end) or (
+            len(name) <= 2 and 0 <= domain.find(".") <= 2 and not group
+        )
+        if is_apart and (is_product or not _is_address(text, start, end, name, match)):
+            continue
+        is_made_up = _STAND_INS.fullmatch(name) or "example." in domain
+        is_plain = not (is_apart or group or is_product or is_made_up)
+        yield Found(start, end, "email", in_code=is_plain)
 
 
 def _is_address(text: str, start: int, end: int, name: str, match: re.Match[str]) -> bool:

@@ -5,10 +5,11 @@ import string
 from collections.abc import Iterator
 
 from transforms.personal.found import Found
+from transforms.text.needles import find_all, long_runs
 
 MIN_LENGTH = 20
 _KEY_CHARACTERS = f"{string.ascii_letters}{string.digits}_+/=.-".encode()
-_SHAPE = bytes(b"x"[0] if byte in _KEY_CHARACTERS else b" "[0] for byte in range(256))
+_DIGIT = re.compile("[0-9]")
 
 _KNOWN = re.compile(
     r"""(?<![A-Za-z0-9_-])(?:
@@ -41,13 +42,16 @@ _PRIVATE_KEY = re.compile(
 
 
 def keys(text: str, in_ascii: bytes) -> Iterator[Found]:
-    for start, end in _long_tokens(in_ascii):
+    tokens = long_runs(in_ascii, _KEY_CHARACTERS, MIN_LENGTH)
+    if not _KNOWN.search(" ".join([text[start:end] for start, end in tokens])):
+        tokens = [token for token in tokens if _DIGIT.search(text, *token)]
+    for start, end in tokens:
         known = list(_KNOWN.finditer(text, start, end))
         named = () if known else (m for m in _VALUE.finditer(text, start, end) if _is_named(m))
         for match in (*known, *named):
             if not STAND_IN.search(match[0]):
                 yield Found(match.start(), match.start() + len(match[0].rstrip(".")), "key")
-    if "PRIVATE KEY" in text:
+    if find_all(in_ascii, b"private key"):
         yield from (Found(*match.span(1), "key") for match in _PRIVATE_KEY.finditer(text))
 
 
@@ -55,11 +59,3 @@ def _is_named(value: re.Match[str]) -> bool:
     return len(_RANDOM_STRETCH.findall(value[0])) >= 2 and bool(
         _NAME.search(value.string, max(value.start() - 32, 0), value.start())
     )
-
-
-def _long_tokens(in_ascii: bytes) -> Iterator[tuple[int, int]]:
-    shape = in_ascii.translate(_SHAPE) + b" "
-    end = 0
-    while (start := shape.find(b"x" * MIN_LENGTH, end)) >= 0:
-        end = shape.index(b" ", start)
-        yield start, end

@@ -10,9 +10,9 @@ from stdnum.iso7064 import mod_97_10
 from transforms.personal.found import CONTEXT, OTHER_NUMBER, Found, before
 from transforms.personal.national import national_ids
 from transforms.personal.phones import phones
+from transforms.text.needles import as_zeros
 
-_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-"""The patterns that scan a whole text read it so, since a literal start is found faster."""
+# The patterns that scan a whole text read each digit as 0, since a literal start is found faster.
 _RUN = re.compile(  # seven digits or more, or as few as an IP address has
     rb"0(?:(?:0|[ ./-]?\(?0|\)[ .-]?0| [/-] 0){6,}+|0*+(?:\.0++){3})"
 )
@@ -86,7 +86,7 @@ _NOBODY = {"1.0.0.1", "1.1.1.1", "1.2.3.4", "8.8.4.4", "8.8.8.8", "9.9.9.9", "93
 
 def numbers(text: str, in_ascii: bytes) -> Iterator[Found]:
     """`text` has its digits, spaces and hyphens in ASCII."""
-    shape = in_ascii.translate(_AS_ZEROS)
+    shape = as_zeros(in_ascii)
     for run in _RUN.finditer(shape):
         start, end = run.span()
         if _DECIMAL.fullmatch(run[0]) and not (text[start - 1] == "+" and b"." in run[0][1:4]):

@@ -47,7 +47,7 @@ def find(text: str, spans: Sequence[Span] = (), is_url: bool = False) -> list[Fo
     in_ascii = text.encode("ascii", "replace")
     secrets = [*keys(text, in_ascii), *passwords(text, is_url)]
     hosts = {secret.end for secret in secrets}  # `password@host` is no address
-    addresses = (e for e in emails(text) if text.find("@", e.start, e.end) not in hosts)
+    addresses = (e for e in emails(text, in_ascii) if text.find("@", e.start, e.end) not in hosts)
     candidates = [*secrets, *addresses, *numbers(text, in_ascii)]
     ends = [span.end for span in spans] if candidates else []
     result: list[Found] = []

@@ -26,6 +26,7 @@ _SUPPLEMENTARY_IDEOGRAPHS = 0x20000
 # Thai and Lao, Tibetan, Myanmar, Khmer, Myanmar's extensions
 _UNSPACED = [(0xE00, 0xF00), (0xF00, 0x1000), (0x1000, 0x10A0), (0x1780, 0x1800), (0xAA60, 0xAA80)]
 _JOINS = {**dict.fromkeys("'’\u200c\u200d", LETTER), **dict.fromkeys(".,:/-", DIGIT)}
+_POINTS = ("utf-32-le", "surrogatepass")
 _WORDS_PER_CHARACTER = {IDEOGRAPH: 0.6, UNSPACED: 0.25}
 
 
@@ -38,10 +39,10 @@ class _Alphabet(NamedTuple):
 
 @cache
 def _alphabet() -> _Alphabet:
-    by_category = {"L": LETTER, "M": LETTER, "N": DIGIT}
-    characters = list(map(chr, range(_SUPPLEMENTARY_IDEOGRAPHS)))
+    characters = np.arange(_SUPPLEMENTARY_IDEOGRAPHS, dtype="<u4").tobytes().decode(*_POINTS)
+    classes = np.frombuffer("".join(map(unicodedata.category, characters)).encode(), "S1")[::2]
     kinds = np.zeros(_LAST_CHARACTER + 1, np.uint8)
-    kinds[: len(characters)] = [by_category.get(unicodedata.category(c)[0], 0) for c in characters]
+    kinds[: len(classes)] = LETTER * np.isin(classes, [b"L", b"M"]) + DIGIT * (classes == b"N")
     kinds[0xFE00:0xFE10] = 0  # variation selectors belong to emoji
     kinds[_SUPPLEMENTARY_IDEOGRAPHS:_LAST_CHARACTER] = IDEOGRAPH
     for kind, blocks in ((IDEOGRAPH, _IDEOGRAPHS), (UNSPACED, _UNSPACED)):
@@ -50,7 +51,8 @@ def _alphabet() -> _Alphabet:
     joins = np.zeros_like(kinds)
     joins[list(map(ord, _JOINS))] = list(_JOINS.values())
     folded = np.arange(len(kinds), dtype=np.uint64)
-    folded[: len(characters)] = [ord(c.lower()[0]) for c in characters]
+    lower = characters.replace("İ", "i").lower()  # it alone would become two
+    folded[: len(characters)] = np.frombuffer(lower.encode(*_POINTS), "<u4")
     folded[ord("’")] = ord("'")
     return _Alphabet(kinds, joins, mix(folded))
 
@@ -67,9 +69,8 @@ class Words:
         return len(self.starts)
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "Words":
-        return Words(
-            self.starts[chosen], self.lengths[chosen], self.kinds[chosen], self.hashes[chosen]
-        )
+        [rows] = chosen.nonzero()
+        return Words(self.starts[rows], self.lengths[rows], self.kinds[rows], self.hashes[rows])
 
     def count(self) -> float:
         """The number of words, on a scale that is fair to scripts without spaces."""
