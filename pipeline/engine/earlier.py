@@ -44,7 +44,8 @@ def _earlier_corpus(folder: str, out: str, recipe: Recipe) -> EarlierCorpus:
             if set(parquet.schema_arrow.names) == set(common_keys([])):
                 raise UserError(f"{folder} has no keys for --against: `WriteCorpus` stores none")
     differing = {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
-    return EarlierCorpus(folder, manifest["fingerprint"], differing <= {"read", "output"})
+    size = sum(entry["bytes"] for entry in manifest["keys"])
+    return EarlierCorpus(folder, manifest["fingerprint"], differing <= {"read", "output"}, size)
 
 
 def inherited_takedowns(out: str, against: Sequence[EarlierCorpus], reuse: str | None) -> Record:

@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
 from crawlmill import storage
 from pipeline.engine.code import reachable_code, whole_code
 from pipeline.inputs.files import FileSlice, Inputs
-from pipeline.output.manifest import manifest_path, sha256
+from pipeline.output.manifest import sha256
 from pipeline.output.tables import data_schema
 from pipeline.recipe import Recipe
 from pipeline.takedown.record import TAKEDOWN, Record, Takedown
@@ -42,6 +42,11 @@ class Pass(NamedTuple):
     steps: Sequence[Callable[[int, list[Any]], Iterable[Message]]]
 
 
+def committed(marker: str) -> list[Message]:
+    """A unit's last messages, if it has its marker: its worker may die before it has answered."""
+    return [(COUNTS, storage.read_json(marker)["counters"])] if storage.is_file(marker) else []
+
+
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
@@ -50,6 +55,7 @@ class EarlierCorpus(NamedTuple):
     folder: str
     fingerprint: str
     has_same_recipe: bool
+    key_bytes: int
 
 
 @dataclass(frozen=True)
@@ -70,8 +76,6 @@ class Job:
     takedown: Takedown | None = None
     sample: tuple[FileSlice, ...] | None = None
     """For a dry run, all that it reads."""
-    earlier_bytes: int = 0
-    """Of the keys of the corpora in `against`."""
 
     @classmethod
     def create(
@@ -105,21 +109,23 @@ class Job:
         keys["judge"] = key("judge", keys["extract"], inputs.files, columns, against, listed)
         keys["dedup"] = key("dedup", keys["judge"], recipe.output.partitions)
         keys["write"] = key("write", keys["dedup"], recipe.as_json())
-        job = cls(out, recipe, used, inputs.size, keys, against=against, takedown=takedown)
-        manifests = storage.read_all_json(manifest_path(corpus.folder) for corpus in against)
-        return replace(job, earlier_bytes=sum(e["bytes"] for m in manifests for e in m["keys"]))
+        return cls(out, recipe, used, inputs.size, keys, against=against, takedown=takedown)
+
+    @property
+    def size(self) -> int:
+        """In bytes: of the input, and of the keys of earlier corpora."""
+        return self.input_bytes + sum(corpus.key_bytes for corpus in self.against)
 
     @property
     def is_small(self) -> bool:
         """Whether one worker does all that is not done for each part or shard."""
-        size = self.input_bytes + self.earlier_bytes
-        return size < SMALL_BYTES and self.recipe.output.partitions is None
+        return self.size < SMALL_BYTES and self.recipe.output.partitions is None
 
     @property
     def has_relays(self) -> bool:
         if forced := self.recipe.output.partitions:
             return forced >= RELAY_PARTITIONS
-        return self.input_bytes + self.earlier_bytes >= RELAY_BYTES
+        return self.size >= RELAY_BYTES
 
     @property
     def fingerprint(self) -> str:

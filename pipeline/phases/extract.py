@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crawlmill import storage
-from pipeline.engine.job import COUNTS, Job, Message, Pass, fingerprint
+from pipeline.engine.job import COUNTS, Job, Message, Pass, committed, fingerprint
 from pipeline.inputs.files import FileSlice, plan_units
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import data_table, part_schema, write_table
@@ -57,6 +57,8 @@ def is_finished(job: Job) -> bool:
 
 def extract_unit(job: Job, _: int, messages: list[Unit]) -> list[Message]:
     [unit] = messages
+    if answer := committed(unit.marker):
+        return answer
     schema = part_schema(job.recipe.columns("extract"))
     recorder = Recorder(Sample() if unit.is_sampled else None, job.recipe.editors().values())
     parts: list[dict[str, object]] = []
@@ -101,6 +103,7 @@ def store_part(
     write_table(f"{stem}-trace.parquet", trace)
     if rules:
         write_table(f"{stem}-rules.parquet", pa.Table.from_pylist(rules, RULES))
-    lines = pc.sum(pc.count_substring(table["text"], "\n"), min_count=0).as_py()
+    texts = (np.frombuffer(chunk.buffers()[-1], np.uint8) for chunk in table["text"].chunks)
+    lines = sum(int(np.count_nonzero(text == ord("\n"))) for text in texts)
     sizes = {"rows": len(table), "lines": lines, "rules": len(rules)}
     return {"name": stem.rpartition("/")[2], **sizes}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from crawlmill import storage
 from crawlmill.errors import UserError
 from pipeline.engine.counters import Counters
-from pipeline.engine.job import COUNTS, Job, Message, Pass
+from pipeline.engine.job import COUNTS, Job, Message, Pass, committed
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import as_documents, data_table, part_schema, read_table, write_table
 from pipeline.phases.corpus import corpus_of, index_parts, index_path
@@ -45,6 +45,8 @@ def plan(job: Job) -> list[Message]:
 
 def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:
     """It stores a document's text again only if a filter changed it."""
+    if answer := committed(f"{stem(job, part)}.json"):
+        return answer
     corpus, recipe = corpus_of(job), job.recipe
     sample = Sample() if is_sampled(part, len(corpus.stems)) else None
     recorder = Recorder(sample, annotates=recipe.output.annotate)

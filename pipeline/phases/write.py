@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlmill import storage
-from pipeline.engine.job import COUNTS, Job, Message, Pass
+from pipeline.engine.job import COUNTS, Job, Message, Pass, committed
 from pipeline.output.report.sample import Sample, is_sampled, site_counts
 from pipeline.output.tables import data_schema, data_table, parquet_writer, read_table, write_table
 from pipeline.phases import judge
@@ -44,6 +44,8 @@ def plan(job: Job) -> list[Message]:
 
 def write_part(job: Job, part: int, _: list[None]) -> list[Message]:
     """Writes row groups of one language each, small enough to fill shards evenly."""
+    if answer := committed(f"{stem(job, part)}.json"):
+        return answer
     corpus, schema = corpus_of(job), data_schema(job.recipe.columns())
     sample = Sample() if is_sampled(part, len(corpus.stems)) else None
     recorder = Recorder(sample, annotates=job.recipe.output.annotate)

@@ -13,8 +13,10 @@ from crawlmill.errors import JobFailed, UserError
 from pipeline.cli.status import status
 from pipeline.curate import curate
 from pipeline.engine.attempt import Attempt
-from pipeline.engine.job import PHASES, Job
+from pipeline.engine.inline import run_inline
+from pipeline.engine.job import PHASES, Job, job_path
 from pipeline.inputs.files import find_inputs
+from pipeline.phases import phases
 from pipeline.recipe import Recipe
 from pipeline.recipe_files import load_recipe
 from pipeline.runners import Runner
@@ -103,7 +105,7 @@ def test_finished_phases_stay_out_of_the_graph_and_show_as_done(units, tmp_path,
         curate([units], tmp_path, load_recipe("default", ["output.shard_size=1GB"]))
     assert {f"Curate/{phase.title()}" for phase in PHASES} & set(labels) == {"Curate/Write"}
     report = status(str(tmp_path))
-    assert "minhash       done" in report and "write         waiting" in report
+    assert "dedup         done" in report and "write         waiting" in report
 
 
 def test_workers_that_lack_a_models_packages_fail_before_any_unit(job):
@@ -144,3 +146,18 @@ def test_status_refuses_a_folder_without_a_job(tmp_path):
     storage.touch(f"{tmp_path}/notes")
     with pytest.raises(UserError, match="holds no crawlmill job"):
         status(str(tmp_path))
+
+
+def test_a_unit_whose_answer_was_lost_gives_it_again_and_writes_nothing(sample_crawl, tmp_path):
+    """Its worker died after the marker, and another got the same messages."""
+    inputs = find_inputs([str(sample_crawl)])
+    storage.write_json(job_path(str(tmp_path)), inputs.as_json())
+    repeated = []
+    for passes in phases(Job.create(inputs, str(tmp_path), Recipe())).values():
+        for one in passes:
+            planned = one._replace(plan=list(one.plan()).copy)
+            answers, before = run_inline(planned), committed(tmp_path)
+            if answers:
+                assert run_inline(planned) == answers and committed(tmp_path) == before
+                repeated.append(one.name)
+    assert repeated == ["extract", "judge", "write"]
