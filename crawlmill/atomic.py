@@ -25,13 +25,12 @@ def drafted(target: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(target)
-    except OSError as error:
-        if error.errno and not error.filename:  # as when the disk is full
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno and not error.filename:  # as on a full disk
             error.filename = str(target)
-        raise
-    finally:
         shutil.rmtree(draft, ignore_errors=True)
         draft.unlink(missing_ok=True)
+        raise
 
 
 @contextmanager

@@ -65,13 +65,11 @@ def read_unit(recipe: Recipe, unit: tuple[int, list[FileSlice], bool]) -> Iterat
 
 def read_rows(recipe: Recipe, rows: Sequence[Mapping[str, Any]]) -> Iterator[Batch]:
     recorder = Recorder(Sample(), recipe.editors().values())
-    reader, documents = Reader(recipe, recorder, []), []
-    for row in rows:
-        record = recipe.read.record(0, deepcopy(dict(row)))
-        piece = FileSlice(InputFile("", 0, ""), record.url or "", Slice(0, 0, 0))
-        if document := reader.document(record, piece):
-            documents.append(document)
-    recorder.counters.add("read", amount=len(rows))
+    reader, file = Reader(recipe, recorder, []), InputFile("", 0, "")
+    records = (recipe.read.record(0, deepcopy(dict(row))) for row in rows)
+    documents = reader.documents(
+        [(r, FileSlice(file, r.url or "", Slice(0, 0, 0))) for r in records]
+    )
     kept = prepared(documents, recipe, recipe.filters("extract"), recorder)
     yield Batch([], rules=tuple(reader.rules)).after(recorder, kept)
 

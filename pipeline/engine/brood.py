@@ -13,7 +13,6 @@ from multiprocessing.connection import Connection, Pipe
 
 from pipeline.engine.process import (
     Process,
-    collect_seldom,
     deaf_to_ctrl_c,
     python_environment,
     serve,
@@ -63,10 +62,11 @@ class Brood:
 def _breed(prepare: str, *ends: str) -> None:
     """It never returns. The workers end when the tether on stdin does."""
     try:
-        collect_seldom()
+        gc.disable()
         with suppress(Exception):  # a worker meets the same error, and can report it
             pkgutil.resolve_name(prepare)()
         gc.freeze()
+        gc.enable()
         children, waiting = [], list(map(int, ends))
         while waiting:
             end = waiting.pop()

@@ -1,6 +1,7 @@
 """Hashes of the code that decides a phase's rows, so that its work outlives any other edit."""
 
 import hashlib
+import os
 import re
 import sys
 import unicodedata
@@ -34,8 +35,14 @@ _IMPORT = re.compile(
 @cache
 def whole_code() -> str:
     """A hash of all of curation's source."""
-    files = (file for package in PACKAGES for file in sorted((ROOT / package).rglob("*")))
-    return _digest(file for file in files if file.suffix in SUFFIXES)
+    return _digest(_sources())
+
+
+@cache
+def _sources() -> list[Path]:
+    folders = (folder for package in PACKAGES for folder in os.walk(ROOT / package))
+    paths = (f"{folder}/{name}" for folder, _, names in folders for name in names)
+    return [Path(path) for path in sorted(paths) if path.endswith(SUFFIXES)]
 
 
 def reachable_code(modules: Iterable[str], skipped: Collection[str] = ()) -> dict[str, str]:
@@ -47,12 +54,19 @@ def reachable_code(modules: Iterable[str], skipped: Collection[str] = ()) -> dic
         name = waiting.pop()
         if (package := name.partition(".")[0]) not in PACKAGES:
             found[package] = _version(package)
-        elif files := _files(name):
-            found[name] = _digest(files)
-            new = {other for file in files for other in _imports(file)} - seen
+        elif _files(name):
+            found[name], imported = _read(name)
+            new = imported - seen
             seen |= new
             waiting += (other for other in new if not _is_within(other, (*PLUMBING, *skipped)))
     return found
+
+
+@cache
+def _read(module: str) -> tuple[str, frozenset[str]]:
+    """Its hash, and what it imports."""
+    files = _files(module)
+    return _digest(files), frozenset(other for file in files for other in _imports(file))
 
 
 def _is_within(name: str, modules: tuple[str, ...]) -> bool:
@@ -63,10 +77,12 @@ def _is_within(name: str, modules: tuple[str, ...]) -> bool:
 @cache
 def _files(module: str) -> list[Path]:
     """Empty for a name that is no module. A package stands for itself only if it is imported."""
+    if module.partition(".")[0] not in PACKAGES:
+        return []
     stem = ROOT.joinpath(*module.split("."))
     files = [path for suffix in SUFFIXES if (path := stem.with_suffix(suffix)).is_file()]
     if any(file.suffix == ".pyx" for file in files):
-        files += sorted((ROOT / "transforms").rglob("*.h"))
+        files += (file for file in _sources() if file.suffix == ".h")
     return files or [path for path in [stem / "__init__.py"] if path.is_file()]
 
 

@@ -18,10 +18,6 @@ def run_inline(one: Pass) -> list[Message]:
     return messages
 
 
-def in_one_unit(one: Pass) -> Pass:
-    return Pass(one.name, partial(run_inline, one), [])
-
-
 def after_inline(earlier: list[Pass], last: Pass) -> Pass:
     """`last`, whose planner first does all of the other passes."""
     return last._replace(plan=partial(_plan_after, earlier, last))

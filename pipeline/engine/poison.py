@@ -5,13 +5,12 @@ run again `carefully`, with the parser in a process of its own. A page is blamed
 that down twice, and a harmless page does not: a stray `kill` or a broken install removes nothing.
 """
 
-import os
 import resource
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from crawlmill.errors import JobFailed
@@ -33,21 +32,21 @@ class _Quarantine:
     def parse(self, parser: Callable[..., Result], page: Page, harmless: Page) -> Result | Removal:
         for _ in range(2):
             try:
-                return self._try(parser, page)
+                return self.run(parser, [page])[0]
             except Died as death:
                 removal = Removal("parser_crashed", str(death))
             except MemoryError:
                 removal = Removal("out_of_memory", f"needs over {PAGE_MEMORY_BYTES >> 30} GiB")
         try:
-            self._try(parser, harmless)
+            self.run(parser, [harmless])
         except (Died, MemoryError) as error:
             raise JobFailed(f"the parser fails on any page: {error!r}") from None
         return removal
 
-    def _try(self, parser: Callable[..., Result], page: Page) -> Result | Removal:
+    def run(self, parser: Callable[..., Result], pages: Sequence[Page]) -> list[Result | Removal]:
         self._process = self._process or Child()
         try:
-            return self._process.call(_limited, parser, page)
+            return self._process.call(_limited, parser, pages)
         except (Died, MemoryError):
             self.close()
             raise
@@ -72,33 +71,27 @@ def carefully() -> Iterator[_Quarantine]:
 
 
 def guarded(
-    parser: Callable[..., Result], page: Page, harmless: Page = HARMLESS
-) -> Result | Removal:
-    """`parser(*page)`, or the reason why this page cannot be parsed."""
-    if quarantine := _quarantine.get():
-        return quarantine.parse(parser, page, harmless)
-    with suppress(MemoryError):
-        return _limited(parser, page)
-    with carefully() as quarantine:
-        return quarantine.parse(parser, page, harmless)
+    parser: Callable[..., Result], pages: Sequence[Page], harmless: Page = HARMLESS
+) -> list[Result | Removal]:
+    """For each page `parser(*page)`, or the reason why it cannot be parsed."""
+    quarantine = _quarantine.get()
+    with suppress(Died, MemoryError):
+        return (quarantine.run if quarantine else _limited)(parser, pages)
+    with nullcontext(quarantine) if quarantine else carefully() as own:
+        return [own.parse(parser, page, harmless) for page in pages]
 
 
-@cache
-def _statm(process: int) -> int:
-    """Kept open, since it is read for every page. A forked `process` opens its own."""
-    return os.open("/proc/self/statm", os.O_RDONLY)
-
-
-def _limited(parser: Callable[..., Result], page: Page) -> Result | Removal:
+def _limited(parser: Callable[..., Result], pages: Sequence[Page]) -> list[Result | Removal]:
     """An allocation fails before the kernel has to kill a process, or the whole container."""
+    results = (contained(parser, *page) for page in pages)
     if sys.platform != "linux":
-        return contained(parser, *page)
-    used = int(os.pread(_statm(os.getpid()), 200, 0).split()[5]) * resource.getpagesize()
+        return list(results)
+    used = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     limit = used + PAGE_MEMORY_BYTES
     if soft == resource.RLIM_INFINITY or limit < soft:
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
     try:
-        return contained(parser, *page)
+        return list(results)
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, Pipe
+from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar
 
 Result = TypeVar("Result")
@@ -28,6 +29,29 @@ def python_environment() -> dict[str, str]:
 def collect_seldom() -> None:
     """Imports and pages make many objects and few cycles."""
     gc.set_threshold(50_000, 20, 100)
+
+
+@contextmanager
+def absent(*modules: str) -> Iterator[None]:
+    """Meanwhile they seem not to be installed, unless they are loaded already."""
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in modules:
+            raise ModuleNotFoundError(name=name)
+
+    sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=find_spec))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+
+
+def load_arrow_alone() -> None:
+    """Its first array imports pandas where that is installed, only to know its types."""
+    import pyarrow as pa
+
+    with absent("pandas"):
+        pa.array([0])
 
 
 class Process:

@@ -49,15 +49,17 @@ def available_cores() -> int:
 def forked_ahead(size: int) -> Iterator[None]:
     """Workers for a job of this many. Only a process that has no connection open may do this."""
     if IS_POSSIBLE and threading.active_count() == 1:
-        import pyarrow as pa
-
-        pa.array([0])  # imports pandas where that is installed, as Beam would once more
         _forked.append(Brood(size, PRELOAD, from_here=True))
     try:
         yield
     finally:
         while _forked:
             _forked.pop().abandon()
+
+
+def is_forked_ahead() -> bool:
+    """Then this process is the command line's, and runs no pipeline but ours."""
+    return bool(_forked)
 
 
 def current_pool() -> PoolKey:

@@ -20,6 +20,8 @@ SHARD_LEVEL = 3
 """Zstandard's, for the files that are kept."""
 LONG_COLUMNS = ("text", "value", "metadata")
 """Statistics and dictionaries of long or distinct values cost much and give nothing."""
+SOUGHT = ["ref", "offset"]
+"""The columns by which row groups of the work folder are picked."""
 
 SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("kind", pa.string())])
 DATA = pa.schema(
@@ -110,7 +112,7 @@ def data_table(
                 f"a stage set the column {min(unknown)}, but `columns()` of none has it"
             )
     values: dict[str, list[Any]] = {
-        "text": [None if d.body in unless_among else d.text for d in documents],
+        "text": [None if d.body in unless_among else d.body.utf8 for d in documents],
         "spans": [d.body.spans for d in documents],
     }
     for name in schema.names:
@@ -133,10 +135,12 @@ def _typed(values: list[Any], field: pa.Field) -> pa.Array:
 def as_documents(table: pa.Table) -> list[Document]:
     added = set(table.column_names).difference(DATA.names, [_NOTES.name])
     documents = []
-    for row in table.to_pylist():
-        content = Content(row.pop("text"), tuple(Span(**span) for span in row.pop("spans")))
+    texts = table["text"].cast(pa.binary()).to_pylist()
+    for row, utf8 in zip(table.drop_columns("text").to_pylist(), texts, strict=True):
+        body = Text(Content(utf8.decode(), tuple(Span(**span) for span in row.pop("spans"))))
+        body.utf8 = utf8
         row["columns"] = {name: row.pop(name) for name in added}
-        documents.append(Document(body=Text(content), notes=dict(row.pop("notes", ())), **row))
+        documents.append(Document(body=body, notes=dict(row.pop("notes", ())), **row))
     return documents
 
 
@@ -150,10 +154,14 @@ def ledger_row(document: Document, stage: str, removal: Removal) -> dict[str, An
 def parquet_writer(
     path: str, schema: pa.Schema, level: int = 1, **options: Any
 ) -> Iterator[pq.ParquetWriter]:
-    """The default level suits files of the work folder, which are read once or twice."""
-    hashes = [field.name for field in schema if field.type == pa.uint64()]
-    short = [name for name in schema.names if name not in (*LONG_COLUMNS, *hashes)]
-    options |= {"use_dictionary": short, "write_statistics": short, "write_page_checksum": True}
+    """The default level is for files of the work folder, which are read once or twice."""
+    options |= {"use_dictionary": False, "write_statistics": SOUGHT, "write_page_checksum": True}
+    if "text" in schema.names:
+        options["write_batch_size"] = 64  # a page ends only after a batch, and should stay small
+    if level == SHARD_LEVEL:
+        hashes = [field.name for field in schema if field.type == pa.uint64()]
+        short = [name for name in schema.names if name not in (*LONG_COLUMNS, *hashes)]
+        options |= {"use_dictionary": short, "write_statistics": short}
     with (
         storage.create(path) as file,
         pq.ParquetWriter(

@@ -1,6 +1,6 @@
 """The four phases of a job, as plain functions that `pipeline.engine.graph` hands to Beam."""
 
-from pipeline.engine.inline import after_inline, in_one_unit
+from pipeline.engine.inline import after_inline
 from pipeline.engine.job import Job, Pass
 from pipeline.phases import dedup, extract, index, judge, layout, publish, shards, tally, write
 
@@ -23,4 +23,5 @@ def phases(job: Job) -> dict[str, list[Pass]]:
 
 
 def dedup_passes(job: Job) -> list[Pass]:
-    return [in_one_unit(one) if job.is_small else one for one in dedup.passes(job)]
+    passes = dedup.passes(job)
+    return [after_inline(passes, Pass("dedup", list, []))] if job.is_small and passes else passes

@@ -1,19 +1,21 @@
 """What a worker of the default recipe would load during its first units."""
 
-import pyarrow as pa
+from importlib import import_module
 
-from classifiers import fasttext_model
+from classifiers import language_id
 from classifiers.languages import language_code
 from classifiers.panel.model import shipped
+from pipeline.engine.process import load_arrow_alone
 from transforms.html.model import shipped_network
-from transforms.language import Language
 from transforms.lists.sites import suffix_list
 from transforms.text.words import split_words
 
 
 def preload() -> None:
-    pa.array([0])  # imports pandas, where that is installed
-    fasttext_model.load(Language().path)
+    load_arrow_alone()
+    for name in ("pipeline.engine.attempt", "numpy.ma", "pyarrow.acero", "jinja2"):
+        import_module(name)
+    language_id.load(language_id.FILE)
     language_code("en")
     shipped_network()
     shipped()

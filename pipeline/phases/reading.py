@@ -1,6 +1,6 @@
 """From records to documents: their text, and the stages that need the page as it was crawled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -21,8 +21,10 @@ from transforms.stage import Removal, contained
 from transforms.text.content import Content
 from transforms.wishes.rules import Rules
 
+Found = tuple[Record, FileSlice]
+
 BATCH_DOCUMENTS = 128
-READ_AHEAD = 8
+AHEAD_BYTES = 2**21
 EMPTY_PDF = Pdf(b"%PDF-1.4\n%%EOF")
 
 
@@ -36,43 +38,82 @@ def extracted(
 
     Each robots.txt and tdmrep.json also adds a row to `rules`.
     """
-    batch: list[Document] = []
-    seen, reader = 0, Reader(recipe, recorder, [] if rules is None else rules)
-    for piece in pieces:
-        records = records_of(piece, recipe.read, recipe.extract.max_bytes)
-        for record in _read_ahead(records, recorder):
-            if document := reader.document(record, piece):
-                batch.append(document)
-            recorder.counters.add("read")
-            if (seen := seen + 1) % BATCH_DOCUMENTS == 0:
-                yield batch
-                batch = []
-    yield batch
+    reader = Reader(recipe, recorder, [] if rules is None else rules)
+    limit = recipe.extract.max_bytes
+    found = ((r, piece) for piece in pieces for r in records_of(piece, recipe.read, limit))
+    left = 0
+    while not left:
+        batch, left = list[Document](), BATCH_DOCUMENTS
+        while ahead := _read_ahead(islice(found, left), recorder):
+            batch += reader.documents(ahead)
+            left -= len(ahead)
+        yield batch
 
 
-def _read_ahead(records: Iterator[Record], recorder: Recorder) -> Iterator[Record]:
-    """A few at a time, while the reader's code is in the processor's cache."""
-    while True:
-        with recorder.counters.timing("read"):
-            ahead = list(islice(records, READ_AHEAD))
-        if not ahead:
-            return
-        yield from ahead
+def _read_ahead(found: Iterable[Found], recorder: Recorder) -> list[Found]:
+    ahead, size = [], 0
+    with recorder.counters.timing("read"):
+        for record, piece in found:
+            ahead.append((record, piece))
+            size += len(record.payload if isinstance(record.payload, str) else record.payload[0])
+            if size >= AHEAD_BYTES:
+                break
+    return ahead
 
 
 def document_of(record: Record, piece: FileSlice, recipe: Recipe) -> Document | None:
-    return Reader(recipe, Recorder(), []).document(record, piece)
+    return next(iter(Reader(recipe, Recorder(), []).documents([(record, piece)])), None)
 
 
 class Reader:
+    """A step takes all records in turn, while its code is in the processor's cache."""
+
     def __init__(self, recipe: Recipe, recorder: Recorder, rules: list[dict[str, Any]]) -> None:
         self.recipe, self.recorder, self.rules = recipe, recorder, rules
         self.screens, self.counters = recipe.screens(), recorder.counters
         self.page_readers = dict(recipe.running(PageReader))
 
-    def document(self, record: Record, piece: FileSlice) -> Document | None:
-        """None for one that is removed."""
-        stage, content = self._outcome(record)
+    def documents(self, found: Sequence[Found]) -> list[Document]:
+        """Those that are not removed."""
+        records = [record for record, _ in found]
+        self.counters.add("read", amount=len(records))
+        removed = self._screened(records)
+        with self.counters.timing("extract"):
+            payloads = {n: record.payload for n, record in enumerate(records) if n not in removed}
+            contents = _contents(payloads, self.recipe.extract)
+        removed |= {n: ("extract", c) for n, c in contents.items() if isinstance(c, Removal)}
+        with self.counters.timing("read"):
+            documents = [
+                self._document(*own, removed[n][1] if n in removed else contents[n])
+                for n, own in enumerate(found)
+            ]
+        pages = {n: _page(record) for n, record in enumerate(records) if n not in removed}
+        for name, stage in self.page_readers.items():
+            with self.counters.timing(name):
+                for n, page in pages.items():
+                    if n not in removed and (why := contained(stage.read_page, documents[n], page)):
+                        self.counters.add("lost_bytes", name, amount=documents[n].body.size)
+                        removed[n] = name, why
+        for n in sorted(removed):
+            self.recorder.remove(documents[n], *removed[n])  # with no text: it is unredacted
+        return [document for n, document in enumerate(documents) if n not in removed]
+
+    def _screened(self, records: list[Record]) -> dict[int, tuple[str, Removal]]:
+        """By its number, each record that needs no parsing, with the stage that removes it."""
+        removed = {}
+        for n, record in enumerate(records):
+            if isinstance(record.payload, Removal):
+                removed[n] = "read", record.payload
+            elif isinstance(record.payload, Rules):
+                removed[n] = "read", Removal("site_rules", record.payload.kind)
+        for name, stage in self.screens.items():
+            with self.counters.timing(name):
+                for n, url in enumerate(record.url for record in records):
+                    if url and n not in removed and (why := contained(stage.screen, url)):
+                        removed[n] = name, why
+        return removed
+
+    def _document(self, record: Record, piece: FileSlice, content: Content | Removal) -> Document:
         body = Text(content if isinstance(content, Content) else Content(""))
         own = {"source": piece.file.name, "offset": record.offset, **record.known}
         document = Document(clean(record.id or ""), body, clean(record.url or "") or None, **own)
@@ -84,44 +125,16 @@ class Reader:
         if isinstance(record.payload, Rules):
             self.rules.append(rules_row(record.url, document.date, record.payload))
         if isinstance(content, Removal):
-            self.recorder.remove(document, stage, content)
-            return None
+            return document
         self.counters.add("extracted_bytes", amount=body.size)
-        with self.counters.timing("read"):
-            document.columns, license_, document.metadata = self.recipe.read.carried(record.fields)
+        document.columns, license_, document.metadata = self.recipe.read.carried(record.fields)
         document.license = document.license or license_
         if isinstance(record.payload, str):
             if self.recipe.extract.text_is == "code":
                 document.domain = "code"
             else:
                 document.notes[CAME_AS_TEXT] = 1
-        return document if self._passes_page_readers(document, record) else None
-
-    def _outcome(self, record: Record) -> tuple[str, Content | Removal]:
-        """The record's text, or its removal, and the stage that gave it."""
-        if isinstance(record.payload, Removal):
-            return "read", record.payload
-        if isinstance(record.payload, Rules):
-            return "read", Removal("site_rules", record.payload.kind)
-        for name, stage in self.screens.items():
-            with self.counters.timing(name):
-                removal = contained(stage.screen, record.url) if record.url else None
-            if removal:
-                return name, removal
-        with self.counters.timing("extract"):
-            return "extract", _content(record.payload, self.recipe.extract)
-
-    def _passes_page_readers(self, document: Document, record: Record) -> bool:
-        markup = record.payload if isinstance(record.payload, Html) else Html("")
-        page = Page(*markup, record.headers)
-        for name, stage in self.page_readers.items():
-            with self.counters.timing(name):
-                removal = contained(stage.read_page, document, page)
-            if removal:
-                self.counters.add("lost_bytes", name, amount=document.body.size)
-                self.recorder.remove(document, name, removal)  # with no text: it is unredacted
-                return False
-        return True
+        return document
 
     def _date(self, record: Record, piece: FileSlice) -> datetime | None:
         try:
@@ -131,13 +144,23 @@ class Reader:
             return None
 
 
-def _content(payload: Payload, extract: Extract) -> Content | Removal:
-    if isinstance(payload, Html):
-        return guarded(extract.content, payload)
-    if isinstance(payload, Pdf):
+def _page(record: Record) -> Page:
+    return Page(*(record.payload if isinstance(record.payload, Html) else Html("")), record.headers)
+
+
+def _contents(payloads: dict[int, Payload], extract: Extract) -> dict[int, Content | Removal]:
+    contents: dict[int, Content | Removal] = {}
+    if pages := {n: own for n, own in payloads.items() if isinstance(own, Html)}:
+        contents.update(zip(pages, guarded(extract.content, [*pages.values()]), strict=True))
+    if pdfs := {n: own for n, own in payloads.items() if isinstance(own, Pdf)}:
         from transforms.pdf.read import pdf_content  # loading PDFium would hold up every job
 
-        return guarded(partial(pdf_content, max_chars=extract.max_bytes), payload, EMPTY_PDF)
+        parser = partial(pdf_content, max_chars=extract.max_bytes)
+        contents.update(zip(pdfs, guarded(parser, [*pdfs.values()], EMPTY_PDF), strict=True))
+    return contents | {n: _plain(own, extract) for n, own in payloads.items() if n not in contents}
+
+
+def _plain(payload: Payload, extract: Extract) -> Content | Removal:
     if isinstance(payload, Content):
         return payload
     assert isinstance(payload, str)

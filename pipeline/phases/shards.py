@@ -68,7 +68,7 @@ def _row_groups(job: Job, shard: Shard, rows: Counter[int]) -> Iterator[pa.Table
                 held.append(parquet.read_row_group(source.row_group, use_threads=False))
                 rows[part] += len(held[-1])
                 if (size := size + held[-1].nbytes) >= write.ROW_GROUP_BYTES:
-                    yield pa.concat_tables(held).combine_chunks()
+                    yield pa.concat_tables(held)
                     held, size = [], 0
     if held:
-        yield pa.concat_tables(held).combine_chunks()
+        yield pa.concat_tables(held)

@@ -5,8 +5,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from crawlmill.errors import JobFailed, UserError
-from pipeline.engine.workers import available_cores, explain, shared_pool, workers_of
+from pipeline.engine.process import absent
+from pipeline.engine.workers import (
+    available_cores,
+    explain,
+    is_forked_ahead,
+    shared_pool,
+    workers_of,
+)
 from pipeline.runners.base import Backend, Build, Watch, given, import_beam
+
+CONNECTORS = ("pandas", "pymongo", "bson", "apache_beam.io.aws", "apache_beam.io.gcp.bigquery")
+"""Half of Beam's import goes to these, which it can do without."""
 
 
 class Direct(Backend):
@@ -25,10 +35,14 @@ class Direct(Backend):
         with shared_pool(size) as pool:
             workers = workers_of(pool)
             workers.progress = watch.progress
+            unused = CONNECTORS if is_forked_ahead() else ()
             if watch.run:
                 workers.start(size)  # they load their models while this process gets Beam ready
+            with absent(*unused):
+                beam, options = import_beam(), self.options()
+            options.view_as(beam.options.pipeline_options.TypeOptions).pipeline_type_check = False
             # Named outright, since `DirectRunner` would first try to download Prism.
-            pipeline = import_beam().Pipeline("FnApiRunner", self.options())
+            pipeline = beam.Pipeline("FnApiRunner", options)
             build(pipeline)
             try:
                 with _muted("apache_beam"):  # it would log a unit's failure, with the traceback

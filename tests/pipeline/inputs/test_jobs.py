@@ -179,8 +179,8 @@ def test_a_pdf_that_crashes_its_parser_costs_itself(monkeypatch):
 
     monkeypatch.setattr("transforms.pdf.read.pdf_content", crash_on_poison)
     with carefully():
-        assert reading._content(reading.Pdf(b"poison"), Extract()).reason == "parser_crashed"
-        assert reading._content(reading.Pdf(b"sound"), Extract()) == b"sound"
+        found = reading._contents({0: reading.Pdf(b"poison"), 1: reading.Pdf(b"sound")}, Extract())
+    assert found[0].reason == "parser_crashed" and found[1] == b"sound"
 
 
 @pytest.mark.parametrize("name", ["text", "language", "two words"])

@@ -64,9 +64,9 @@ def killed_once(marker, _):
 
 def test_a_stray_kill_is_not_held_against_the_page(tmp_path):
     with carefully():
-        assert guarded(killed_once, Html(str(tmp_path / "marker"))) == "parsed"
+        assert guarded(killed_once, [Html(str(tmp_path / "marker"))]) == ["parsed"]
 
 
 def test_a_parser_that_always_crashes_fails_the_job():
     with carefully(), pytest.raises(JobFailed, match="fails on any page"):
-        guarded(crash, Html("<p>a"))
+        guarded(crash, [Html("<p>a")])

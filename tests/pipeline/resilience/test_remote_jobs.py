@@ -71,7 +71,7 @@ def test_an_unreadable_input_fails_the_job_by_name_and_keeps_the_rest(
         before, report = committed(out), status(out)
         assert len(before) >= 3 and not storage.exists(f"{out}/manifest.json")
         assert f"{out}: failed" in report and "sample-3.warc.gz: HTTP 503" in report
-        assert "extract  extract       3 of 4 units" in report and "minhash       waiting" in report
+        assert "extract  extract       3 of 4 units" in report and "dedup         waiting" in report
         broken.clear()
         curate(inputs, out)
     assert rows(out) == undisturbed
