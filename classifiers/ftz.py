@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers.fasttext_model import LABEL_PREFIX, as_line
+from classifiers.fasttext_model import LABEL_PREFIX
 from classifiers.ftz_scan import CENTROIDS, PART, Scorer
 
 _HEADER = struct.Struct("<8xi28x3i12x2i12xq")
@@ -51,7 +51,7 @@ class Ftz:
             numbers, rows, shortest, longest, codes, centroids, norms, output.T.copy()
         )
 
-    def predict(self, texts: Sequence[str]) -> list[dict[str, float]]:
-        """For each text, the likeliest label and its probability."""
-        found = (self._scorer.best(as_line(text).encode()) for text in texts)
+    def predict(self, lines: Sequence[str]) -> list[dict[str, float]]:
+        """For each text as `as_line` gives it, the likeliest label and its probability."""
+        found = (self._scorer.best(line.encode()) for line in lines)
         return [{self.labels[number]: chance} for number, chance in found]

@@ -43,9 +43,14 @@ class Text:
         return self._line_columns[0]
 
     @property
-    def line_hashes(self) -> Hashes:
-        """Without white space at their ends. A blank line's is 0."""
+    def line_lengths(self) -> NDArray[np.intp]:
+        """Without white space at their ends."""
         return self._line_columns[1]
+
+    @property
+    def line_hashes(self) -> Hashes:
+        """Of the same characters. A blank line's is 0."""
+        return self._line_columns[2]
 
     @cached_property
     def is_prose_line(self) -> NDArray[np.bool_]:
@@ -145,7 +150,7 @@ class Text:
         return np.array([0, *edges, len(self.string)], np.intp)
 
     @cached_property
-    def _line_columns(self) -> tuple[NDArray[np.intp], Hashes]:
+    def _line_columns(self) -> tuple[NDArray[np.intp], NDArray[np.intp], Hashes]:
         return split_lines(self.string)
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 from transforms.document import Document, Text
 from transforms.stage import Filter, Measure, Removal
 from transforms.text.hashing import Hashes, mix
-from transforms.text.ngrams import Repeats, ngram_hashes
+from transforms.text.ngrams import Repeats
 from transforms.text.sentences import has_paragraphs, is_mostly_sentences
 from transforms.text.words import DIGIT
 
@@ -114,10 +114,10 @@ class Repetition(Filter):
         if words.count() < MIN_WORDS:
             return
         # Shares are of the whole text, so the few labels between a page's examples weigh little.
-        lines, distinct = body.prose_lines, set(body.prose_lines)
-        share = (len(lines) - len(distinct)) / body.filled_lines
+        lines, lengths = body.line_hashes[body.is_prose_line], body.line_lengths[body.is_prose_line]
+        share = (len(lines) - len(set(lines.tolist()))) / body.filled_lines
         yield "duplicate_lines", share, self.max_duplicate_lines
-        share = (sum(map(len, lines)) - sum(map(len, distinct))) / len(body.string)
+        share = Repeats(lines, lengths).duplicate_chars(1) / len(body.string)
         yield "duplicate_line_chars", share, self.max_duplicate_line_chars
 
         scale, characters = words.entries_per_word(), int(body.words.lengths.sum())
@@ -133,8 +133,8 @@ def quoted_lines(body: Text) -> NDArray[np.intp]:
     """The lines of passages that stood earlier in the text, as a reply's quotation does."""
     words = body.words_of_prose_lines
     n, lines = round(QUOTE_NGRAM * words.entries_per_word()), body.line_numbers(words)
-    _, firsts, kinds = np.unique(ngram_hashes(words.hashes, n), True, True)
-    starts = np.flatnonzero(lines[firsts[kinds] + n - 1] < lines[: len(kinds)])
+    starts, firsts = Repeats(words.hashes, words.lengths).with_firsts(n)
+    starts = starts[lines[firsts + n - 1] < lines[starts]]
     filled = np.unique(lines)
     is_quoted = _coverage(lines, starts, n)[filled] >= QUOTE_COVERAGE
     for row in np.flatnonzero(is_quoted[1:] & ~is_quoted[:-1]).tolist():

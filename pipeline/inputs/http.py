@@ -4,6 +4,7 @@ import io
 import re
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 
 from fastwarc.stream_io import BrotliReader, ChunkedReader, ZstdReader
 from fastwarc.warc import HeaderMap
@@ -49,6 +50,7 @@ _CODINGS: dict[str, tuple[bytes, Callable[[bytes, int], bytes]]] = {
 }
 
 
+@lru_cache(maxsize=256)
 def media_type(content_type: str | None) -> str:
     return re.split("[;, ]", (content_type or "").strip(), maxsplit=1)[0].lower()
 

@@ -24,7 +24,7 @@ from transforms.wishes.rules import Rules
 Found = tuple[Record, FileSlice]
 
 BATCH_DOCUMENTS = 128
-AHEAD_BYTES = 2**21
+AHEAD_BYTES = 2**23
 EMPTY_PDF = Pdf(b"%PDF-1.4\n%%EOF")
 
 

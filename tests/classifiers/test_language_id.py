@@ -40,7 +40,8 @@ def test_identify(model, text, code):
 @given(st.lists(st.text() | st.sampled_from([*ENGLISH.split(), *GERMAN.split()])).map(" ".join))
 @example("</s> __label__fr 今日は <a> " + "x " * 500)
 def test_the_shipped_model_answers_as_fasttext_does(text):
-    [ours], [theirs] = load(FILE).predict([text]), fasttext_model.load(FILE).predict([text])
+    lines = [fasttext_model.as_line(text)]
+    [ours], [theirs] = load(FILE).predict(lines), fasttext_model.load(FILE).predict(lines)
     assert ours == pytest.approx(theirs, abs=1e-6)
 
 

@@ -45,8 +45,9 @@ cdef str label_of(Cursor cursor, Look look, bint is_box):
             look.label = f"{look.label} {decode(look.classes, MAX_LABEL)}"
     cdef str label = look.label
     cdef int name
-    for name in (dom.ROLE, dom.ITEMPROP, dom.ID):
-        if cursor.attributes[name].length and (is_box or name != dom.ID):
+    cdef int[3] names = [dom.ROLE, dom.ITEMPROP, dom.ID]
+    for name in names[: 2 + is_box]:
+        if cursor.attributes[name].length:
             label = f"{label} {decode(cursor.attributes[name], MAX_LABEL)}"
     return label
 
@@ -55,7 +56,8 @@ cdef bint may_show_text(Cursor cursor) noexcept:
     """Whether an image may be a formula or an initial."""
     cdef Bytes alt = cursor.attributes[<int>dom.ALT], text
     cdef int name
-    for name in (dom.CLASS, dom.SRC, dom.DATA_SRC, dom.DATA_LAZY_SRC):
+    cdef int[4] names = [dom.CLASS, dom.SRC, dom.DATA_SRC, dom.DATA_LAZY_SRC]
+    for name in names:
         text = cursor.attributes[name]
         if text.length and strncmp(text.data, b"data:", 5) and _find(IN_A_FORMULA, text):
             return True

@@ -1,13 +1,10 @@
 """Replacing what the finders find."""
 
 import re
-import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from urllib.parse import quote, unquote
-
-import numpy as np
 
 from transforms.personal.emails import emails
 from transforms.personal.found import Found
@@ -16,15 +13,16 @@ from transforms.personal.numbers import numbers
 from transforms.personal.passwords import passwords
 from transforms.text.content import Content, Span
 from transforms.text.hashing import hash_text
-from transforms.text.needles import has_any
+from transforms.text.needles import narrowed
 
 # Spaces, dashes, and the digits of Arabic, Persian, Hindi, Bengali and full-width type.
 _LOOK_ALIKES = {
-    *map(ord, "\xa0\u2009\u202f\u2010\u2011\u2012\u2013＠＋－（）"),
-    *(ord(zero) + digit for zero in "٠۰०০０" for digit in range(10)),
+    **dict(zip("\xa0\u2009\u202f\u2010\u2011\u2012\u2013＠＋－（）", "   ----@+-()", strict=True)),
+    **{chr(ord(zero) + digit): str(digit) for zero in "٠۰०০０" for digit in range(10)},
 }
-_LOOK_ALIKE = re.compile(f"[{''.join(map(chr, sorted(_LOOK_ALIKES)))}]")
-_IS_LOOK_ALIKE = np.bincount(sorted(_LOOK_ALIKES)).astype(np.uint8).tobytes()
+_STAND_INS = bytearray(2**16)
+for _character, _plain in _LOOK_ALIKES.items():
+    _STAND_INS[ord(_character)] = ord(_plain)
 _ESCAPED_PART = re.compile(r"[^/?&#]+")
 _PLAIN_ID = re.compile(r"[<>:0-9a-fnruiA-F-]*")
 HIDDEN_URL = "hidden_url"
@@ -33,18 +31,11 @@ _TAG = re.compile(r"(redacted-[a-z]+)-[a-p]{12}")
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
-def _in_ascii(match: re.Match[str]) -> str:
-    character = match[0]
-    if character.isdecimal():
-        return str(int(character))
-    return "-" if "\u2010" <= character <= "\u2013" else unicodedata.normalize("NFKC", character)
-
-
 def find(text: str, spans: Sequence[Span] = (), is_url: bool = False) -> list[Found]:
     """In order, and without overlaps."""
-    if not text.isascii() and has_any(text, _IS_LOOK_ALIKE):
-        text = _LOOK_ALIKE.sub(_in_ascii, text)
-    in_ascii = text.encode("ascii", "replace")
+    in_ascii, points = narrowed(text, _STAND_INS)
+    for character in map(chr, points):
+        text = text.replace(character, _LOOK_ALIKES[character])
     secrets = [*keys(text, in_ascii), *passwords(text, is_url)]
     hosts = {secret.end for secret in secrets}  # `password@host` is no address
     addresses = (e for e in emails(text, in_ascii) if text.find("@", e.start, e.end) not in hosts)

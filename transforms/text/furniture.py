@@ -58,7 +58,7 @@ def furniture(body: Text, frequent: Mapping[int, tuple[Line, int]], is_manual: b
     A manual says the same things on many pages, so it loses only notices and long passages.
     """
     lines = body.lines
-    filled = [number for number, line in enumerate(lines) if line and not line.isspace()]
+    filled = np.flatnonzero(body.line_lengths).tolist()
     others = {n for n, (kind, _) in frequent.items() if kind != Line.AT_HOME or _is_label(lines[n])}
     groups = [list(group) for _, group in groupby(filled, others.__contains__)]
     cut: list[int] = []

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 def find_all(data: bytes, word: bytes) -> list[int]:
     """Where a word of at least four bytes, given in lower case, starts in any case of ASCII."""
 
-def has_any(text: str, marks: bytes) -> bool:
-    """Whether `marks` is not zero at the code point of any of its characters."""
+def narrowed(text: str, stand_ins: bytearray) -> tuple[bytes, set[int]]:
+    """The text in ASCII, and the code points that gave way to their stand-ins. Others give `?`."""
 
 def long_runs(data: bytes, members: bytes, least: int) -> list[tuple[int, int]]:
     """The start and the end of each run of at least so many bytes that are among `members`."""

@@ -34,15 +34,23 @@ cdef inline bint _spells(const uint8_t* text, const uint8_t* word, Py_ssize_t si
 
 @cython.boundscheck(False)
 @cython.wraparound(False)
-def has_any(str text not None, const uint8_t[::1] marks not None):
+def narrowed(str text not None, const uint8_t[::1] stand_ins not None):
     cdef int width = PyUnicode_KIND(text)
     cdef void* data = PyUnicode_DATA(text)
-    cdef Py_ssize_t at, point, size = len(marks)
-    for at in range(len(text)):
+    cdef Py_ssize_t at, point, length = len(text), size = len(stand_ins)
+    cdef bytes narrow = PyBytes_FromStringAndSize(NULL, length)
+    cdef uint8_t* out = narrow
+    cdef set replaced = set()
+    for at in range(length):
         point = <Py_ssize_t>PyUnicode_READ(width, data, at)
-        if point < size and marks[point]:
-            return True
-    return False
+        if point < 128:
+            out[at] = point
+        elif point < size and stand_ins[point]:
+            out[at] = stand_ins[point]
+            replaced.add(point)
+        else:
+            out[at] = b"?"
+    return narrow, replaced
 
 
 def long_runs(bytes data not None, bytes members not None, Py_ssize_t least):

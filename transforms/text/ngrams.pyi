@@ -13,6 +13,9 @@ class Repeats:
     def starts(self, n: int, count: int) -> NDArray[Any]:
         """Where the n-grams that occur at least `count` times begin. `count` is 2 or more."""
 
+    def with_firsts(self, n: int) -> NDArray[Any]:
+        """Two rows: where n-grams begin, among them all repeats, and where each first did."""
+
     def top_chars(self, n: int) -> int:
         """Characters in the occurrences of the commonest n-gram, if it repeats.
 

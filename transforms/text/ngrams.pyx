@@ -1,6 +1,7 @@
 """The loops over a document's n-grams: which repeat, and which hash lowest."""
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
@@ -33,12 +34,13 @@ cdef class Repeats:
     cdef int words, n, size
 
     def __init__(self, const uint64_t[::1] hashes not None, const Py_ssize_t[::1] lengths not None):
-        cdef Py_ssize_t i, words = len(hashes)
+        cdef Py_ssize_t i, size, words = len(hashes)
         self.hashes, self.words = hashes, words
-        self.memory = bytearray(words * sizeof(Occurrence) + (9 * words + 5) * sizeof(int))
+        size = words * sizeof(Occurrence) + (9 * words + 5) * sizeof(int)
+        self.memory = PyByteArray_FromStringAndSize(NULL, size)
         self.found = <Occurrence*><char*>self.memory
         self.ends = <int*>(self.found + words)
-        self.table = self.ends + words + 1
+        self.table, self.ends[0] = self.ends + words + 1, 0
         for i in range(words):
             self.ends[i + 1] = self.ends[i] + lengths[i]
 
@@ -51,6 +53,15 @@ cdef class Repeats:
             if self.found[self.found[i].first].count >= count
         ]
         return np.array(often, np.intp)
+
+    def with_firsts(self, int n):
+        cdef int i
+        self.find(n)
+        places = np.empty((2, self.size), np.intp)
+        cdef Py_ssize_t[:, ::1] view = places
+        for i in range(self.size):
+            view[0, i], view[1, i] = self.found[i].start, self.found[self.found[i].first].start
+        return places
 
     def top_chars(self, int n):
         cdef int i, most = 2, chars = 0

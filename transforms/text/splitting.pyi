@@ -10,8 +10,8 @@ def split(
     A character of kind 0 parts words, and one of kind `alone` or above is a word by itself.
     """
 
-def split_lines(text: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Where each line starts, and then where one more would; and each line's hash.
+def split_lines(text: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Where each line starts, and then where one more would; and each line's length and hash.
 
-    That leaves out the white space at its ends, and is 0 only for a blank line.
+    Those leave out the white space at its ends, and are 0 only for a blank line.
     """

@@ -2,13 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.unicode cimport (
-    Py_UNICODE_ISSPACE,
-    PyUnicode_DATA,
-    PyUnicode_FindChar,
-    PyUnicode_KIND,
-    PyUnicode_READ,
-)
+from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_DATA, PyUnicode_KIND
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 import numpy as np
@@ -98,32 +92,43 @@ cdef tuple _columns(const Word* found, Py_ssize_t count):
     return wide[0], wide[1], narrow, wide[2].view(np.uint64)
 
 
-@cython.wraparound(False)
 def split_lines(str text not None):
-    cdef Py_ssize_t line, at, start = 0, stop, end, size = len(text), count = text.count("\n") + 1
-    cdef int width = PyUnicode_KIND(text)
     cdef void* data = PyUnicode_DATA(text)
+    if PyUnicode_KIND(text) == 1:
+        return _lines(<const uint8_t*>data, len(text))
+    if PyUnicode_KIND(text) == 2:
+        return _lines(<const uint16_t*>data, len(text))
+    return _lines(<const uint32_t*>data, len(text))
+
+
+@cython.wraparound(False)
+cdef tuple _lines(const Unit* text, Py_ssize_t size):
+    cdef Py_ssize_t line, at, start = 0, end, count = 1
     cdef uint64_t total, three
-    columns = np.empty(count + 1, np.intp), np.zeros(count, np.uint64)
-    cdef Py_ssize_t[::1] starts = columns[0]
-    cdef uint64_t[::1] hashes = columns[1]
+    for at in range(size):
+        count += text[at] == 10
+    columns = np.empty((3, count + 1), np.intp)
+    cdef Py_ssize_t[:, ::1] values = columns
+    values[0, 0], line = 0, 1
+    for at in range(size):
+        if text[at] == 10:
+            values[0, line], line = at + 1, line + 1
+    values[0, count] = size + 1
     for line in range(count):
-        starts[line] = start
-        end = stop = PyUnicode_FindChar(text, 10, start, size, 1) if line + 1 < count else size
-        while start < end and Py_UNICODE_ISSPACE(PyUnicode_READ(width, data, start)):
+        start, end = values[0, line], values[0, line + 1] - 1
+        while start < end and Py_UNICODE_ISSPACE(text[start]):
             start += 1
-        while start < end and Py_UNICODE_ISSPACE(PyUnicode_READ(width, data, end - 1)):
+        while start < end and Py_UNICODE_ISSPACE(text[end - 1]):
             end -= 1
-        total = end - start
-        while start < end:
-            three = 0
-            for at in range(start, min(start + 3, end)):
-                three = three << 21 | <uint64_t>PyUnicode_READ(width, data, at)
+        values[1, line] = total = end - start
+        while start + 3 <= end:
+            three = <uint64_t>text[start] << 42 | <uint64_t>text[start + 1] << 21 | text[start + 2]
             total, start = _mix(total ^ three), start + 3
-            hashes[line] = total if total else 1
-        start = stop + 1
-    starts[count] = start
-    return columns
+        if start < end:
+            three = <uint64_t>text[start] << 21 | text[end - 1] if end - start == 2 else text[start]
+            total = _mix(total ^ three)
+        values[2, line] = total if total else values[1, line] > 0
+    return columns[0], columns[1, :count], columns[2, :count].view(np.uint64)
 
 
 cdef inline uint64_t _mix(uint64_t x) noexcept:

@@ -90,28 +90,32 @@ class Sample:
 
         measures = trace.filter(pc.field("rule").is_valid() & pc.is_finite(pc.field("value")))
         names = pc.binary_join_element_wise(measures["stage"], measures["rule"], ".")
-        for name in pc.unique(names).to_pylist():
-            self._add_rule(name, measures.filter(pc.equal(names, name)))
+        names = names.combine_chunks().dictionary_encode()
+        numbers = np.array([measures[name].to_numpy() for name in ("value", "minimum", "maximum")])
+        owners, codes = measures.select(["id", "offset"]).columns, names.indices.to_numpy()
+        for code, name in enumerate(names.dictionary.to_pylist()):
+            rows = np.flatnonzero(codes == code)
+            self._add_rule(name, numbers[:, rows], rows, owners)
         self._kept.clear()
 
-    def _add_rule(self, name: str, measures: pa.Table) -> None:
-        values, lows, highs = (measures[c].to_numpy() for c in ("value", "minimum", "maximum"))
-        margins = np.minimum(values - lows, highs - values)
+    def _add_rule(
+        self, name: str, numbers: np.ndarray, rows: np.ndarray, owners: list[pa.ChunkedArray]
+    ) -> None:
+        """`owners` has the ids and offsets of the measures' documents at `rows`."""
+        values, lows, highs = numbers
+        margins, bins = np.minimum(values - lows, highs - values), _rounded(values)
         for side, chosen in (("passed", margins >= 0), ("failed", margins < 0)):
-            bins, counts = np.unique(_rounded(values[chosen]), return_counts=True)
-            for value, count in zip(bins.tolist(), counts.tolist(), strict=True):
+            for value, count in sorted(Counter(bins[chosen].tolist()).items()):
                 self.histograms.add(name, side, f"{value:.3g}", amount=count)
-        limits, counts = np.unique(np.concatenate([lows, highs]), return_counts=True)
-        for limit, count in list(zip(limits, counts, strict=True))[:TOP]:
+        for limit, count in sorted(Counter(numbers[1:].ravel().tolist()).items())[:TOP]:
             if abs(limit) < inf:
-                self.histograms.add(name, "limits", f"{limit:.3g}", amount=int(count))
+                self.histograms.add(name, "limits", f"{limit:.3g}", amount=count)
 
         items: list[Item] = []
-        for row in np.argsort(margins, kind="stable")[np.count_nonzero(margins < 0) :]:
-            key = measures["id"][row].as_py(), measures["offset"][row].as_py()
-            if kept := self._kept.get(key):
-                rank = [min(float(margins[row]), 1e300), hash_text(kept["key"])]
-                items.append(kept | {"detail": f"{values[row]:.6g}", "rank": rank})
+        for at in np.argsort(margins, kind="stable")[np.count_nonzero(margins < 0) :]:
+            if kept := self._kept.get(tuple(column[rows[at]].as_py() for column in owners)):
+                rank = [min(float(margins[at]), 1e300), hash_text(kept["key"])]
+                items.append(kept | {"detail": f"{values[at]:.6g}", "rank": rank})
                 if len(items) == EXAMPLES:
                     break
         self._add(f"kept {name}", items)
