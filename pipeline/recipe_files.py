@@ -36,6 +36,12 @@ def load_recipe(
     return _validated(Recipe, {"custom": custom, **values}, [], beside)
 
 
+def has_own_stages(name: str, settings: Sequence[str]) -> bool:
+    """Whether loading it would run a user's code."""
+    layers = [_read(_locate(name, Path()), [], {}), *map(_parse_setting, settings)]
+    return any(map(_own_stages, layers))
+
+
 def _validated(
     model: type[Model], values: dict[str, Any], place: list[str], beside: dict[str, str]
 ) -> Model:

@@ -78,11 +78,14 @@ def curate(
     """Curate a crawl into Parquet shards. Options after `--` go to Beam."""
     from pipeline.cli.funnel import forecast, funnel
     from pipeline.curate import curate, dry_run
+    from pipeline.engine.process import load_arrow_alone
     from pipeline.engine.workers import available_cores, forked_ahead
-    from pipeline.recipe_files import load_recipe
+    from pipeline.recipe_files import has_own_stages, load_recipe
     from pipeline.runners import Runner
 
     where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
+    if not has_own_stages(recipe, settings or ()):  # they may hand Arrow the objects of pandas
+        load_arrow_alone()
     is_local = runner == "direct" and not is_dry
     with forked_ahead(workers or available_cores()) if is_local else nullcontext():
         settings = [*(settings or ()), *["output.annotate=true"] * annotate]

@@ -16,6 +16,6 @@ def prepare_for(command: str) -> None:
         collect_seldom()
         atexit.register(gc.freeze)  # the last collection would walk all of Beam or torch
     if command == "curate":
-        gc.set_threshold(400_000)  # more than its imports make, and it parses no page
-    if command in ("curate", *ON_ARROW):
+        gc.set_threshold(400_000)  # more than its imports make; the workers have their own
+    if command in ON_ARROW:
         load_arrow_alone()

@@ -49,6 +49,9 @@ def available_cores() -> int:
 def forked_ahead(size: int) -> Iterator[None]:
     """Workers for a job of this many. Only a process that has no connection open may do this."""
     if IS_POSSIBLE and threading.active_count() == 1:
+        import pyarrow as pa
+
+        pa.array([0])  # if that imports pandas, then once for all
         _forked.append(Brood(size, PRELOAD, from_here=True))
     try:
         yield

@@ -2,17 +2,18 @@
 
 from importlib import import_module
 
+import pyarrow as pa
+
 from classifiers import language_id
 from classifiers.languages import language_code
 from classifiers.panel.model import shipped
-from pipeline.engine.process import load_arrow_alone
 from transforms.html.model import shipped_network
 from transforms.lists.sites import suffix_list
 from transforms.text.words import split_words
 
 
 def preload() -> None:
-    load_arrow_alone()
+    pa.array([0])  # imports pandas, where that is installed
     for name in ("pipeline.engine.attempt", "numpy.ma", "pyarrow.acero", "jinja2"):
         import_module(name)
     language_id.load(language_id.FILE)

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from pipeline.cli.main import main
+from tests.support.jobs import finish
 
 
 @pytest.fixture
@@ -45,6 +46,19 @@ def test_a_mistake_is_one_line_before_any_work(crawlmill, sample_crawl, tmp_path
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_stage_of_ones_own_may_use_pandas(sample_crawl, tmp_path):
+    """Without one, Arrow is told that there is no pandas, and would take this NaN for a value."""
+    (tmp_path / "frames.py").write_text(
+        "import pandas, pyarrow, transforms.stage\n"
+        "class Frames(transforms.stage.RowFilter):\n"
+        "    def check_rows(self, rows):\n"
+        "        assert pyarrow.array(pandas.Series([0.5, None])).null_count == 1\n"
+        "        return [None] * len(rows)\n"
+    )
+    arguments = ("--out", "out", "--set", "frames.class=frames:Frames")
+    assert "Kept " in finish(sample_crawl, *arguments, cwd=tmp_path)
 
 
 def test_extract(crawlmill, tmp_path):
