@@ -1,8 +1,9 @@
 """Rules for what reads like text: Gopher's and FineWeb's for prose, and ours for code and math."""
 
 import string
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -146,9 +147,9 @@ class Heuristics(Filter):
     def _of_lines(self, body: Text, language: str) -> Iterator[Measure]:
         filled, lines = body.filled_lines, body.prose_lines
         if filled >= MIN_LINES:
-            share = sum(line.startswith(BULLETS) for line in lines) / filled
+            share = sum(map(str.startswith, lines, repeat(BULLETS))) / filled
             yield Measure("too_many_bullets", share, maximum=self.max_bullet_lines)
-            share = sum(line.endswith(ELLIPSES) for line in lines) / filled
+            share = sum(map(str.endswith, lines, repeat(ELLIPSES))) / filled
             yield Measure("too_many_ellipses", share, maximum=self.max_ellipsis_lines)
         if lines and (least := self._limit("min_sentence_lines", language)):
             share = sum(line.endswith(SENTENCE_ENDS) for line in lines) / len(lines)
@@ -160,12 +161,12 @@ class Heuristics(Filter):
             yield Measure("too_many_lines", len(lines) / body.words.count(), maximum=most)
 
     def _of_code(self, body: Text) -> Iterator[Measure]:
-        long = (line for line in body.lines if len(line) > LONG_CODE_LINE_CHARS and line.isascii())
+        numbers = np.flatnonzero(np.diff(body.line_starts) > LONG_CODE_LINE_CHARS + 1)
+        long = filter(str.isascii, (body.lines[number] for number in numbers))
         # A long paragraph has a space for every six characters or so.
         share = sum(len(x) for x in long if x.count(" ") < 0.1 * len(x)) / len(body.string)
         yield Measure("minified_code", share, maximum=self.code_max_long_lines)
-        encoded = body.string.encode()
-        share = 1 - len(encoded.translate(None, _SIGNS)) / len(encoded)
+        share = 1 - len(body.utf8.translate(None, _SIGNS)) / len(body.utf8)
         yield Measure("code_of_signs", share, maximum=self.code_max_signs)
 
     def _of_math(self, body: Text) -> Iterator[Measure]:
@@ -190,5 +191,5 @@ def _commonest_keyword(words: Words) -> int:
     """How often the commonest long word occurs, if that is often at all."""
     ordered = np.sort(words.hashes[(words.lengths >= KEYWORD_CHARS) & (words.kinds == LETTER)])
     gap = KEYWORD_COUNT - 1
-    frequent = ordered[gap:][ordered[gap:] == ordered[:-gap]]
-    return int(np.unique(frequent, return_counts=True)[1].max()) + gap if len(frequent) else 0
+    frequent = ordered[gap:][ordered[gap:] == ordered[:-gap]].tolist()
+    return max(Counter(frequent).values()) + gap if frequent else 0

@@ -32,7 +32,7 @@ _MATH = re.compile(
 
 def clean(text: str) -> str:
     """The text with bare newlines, and without control characters or lone surrogates."""
-    return _NOT_TEXT.sub("", _LINE_END.sub("\n", text))
+    return text if text.isprintable() else _NOT_TEXT.sub("", _LINE_END.sub("\n", text))
 
 
 def plain_content(text: str) -> Content:

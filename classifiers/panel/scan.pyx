@@ -3,11 +3,15 @@
 cimport cython
 from cpython.unicode cimport Py_UNICODE_ISDECIMAL, Py_UNICODE_ISSPACE, Py_UNICODE_TOLOWER
 from libc.math cimport exp, floor
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint32_t, uint64_t
 
 import numpy as np
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) noexcept
+
 cdef enum:
+    AHEAD = 12  # rows
     TABLE_BITS = 20
     PREFIX = -1  # in place of a piece's number: only the start of longer ones
     TABLED = 0x600
@@ -71,24 +75,26 @@ cdef class Splitter:
 
         Digits count as `0`, and what no piece starts with is skipped.
         """
-        cdef Py_ssize_t size = 1, count = 0
+        cdef Py_ssize_t start = 0, end, size = 1, count = 0
         cdef Py_UCS4 character
         cdef uint32_t code
-        result = np.empty(2 * len(text) + 2, np.int32)
+        cdef uint64_t state = _step(0, 32)
+        result = np.empty(2 * len(text) + 3, np.int32)
         cdef int32_t[::1] numbers = result
-        cdef int32_t *word = &numbers[len(text) + 1]
-        word[0] = 32
-        for character in text:
+        cdef int32_t *folded = &numbers[len(text) + 1]
+        folded[0] = 32
+        for character in text + " ":  # the words' slots arrive from memory meanwhile
             code = <uint32_t>character
-            code = _FOLDED[code] if code < TABLED else <uint32_t>_folded(character)
-            if code != 32:
-                word[size] = code
-                size += 1
-            elif size > 1:
-                count += self._split_word(word, size, &numbers[count])
-                size = 1
-        if size > 1:
-            count += self._split_word(word, size, &numbers[count])
+            folded[size] = code = _FOLDED[code] if code < TABLED else <uint32_t>_folded(character)
+            size += code != 32 or folded[size - 1] != 32
+            if code == 32:
+                prefetch(&self.table[state >> (64 - TABLE_BITS), 0])
+                state = 0
+            state = _step(state, code)
+        for end in range(1, size):
+            if folded[end] == 32:
+                count += self._split_word(folded + start, end - start, &numbers[count])
+                start = end
         return result[:count].copy()
 
     @cython.boundscheck(False)
@@ -152,14 +158,20 @@ def distinct(const int32_t[::1] numbers not None, int length, uint32_t size, uin
 @cython.wraparound(False)
 def add_rows(const int8_t[:, ::1] table not None, const int32_t[::1] rows not None):
     cdef Py_ssize_t place, column, row, width = table.shape[1]
-    result = np.zeros(width, np.int64)
-    cdef int64_t[::1] total = result
+    result = np.zeros(width, np.int32)
+    cdef int32_t[::1] sums = result
+    cdef int32_t *total = &sums[0]
+    cdef const int8_t *cells
     for place in range(len(rows)):
+        cells = &table[rows[min(place + AHEAD, len(rows) - 1)], 0]
+        prefetch(cells)
+        prefetch(cells + width - 1)
         row = rows[place]
         if not 0 <= row < table.shape[0]:
             raise IndexError(row)
+        cells = &table[row, 0]
         for column in range(width):
-            total[column] += table[row, column]
+            total[column] += cells[column]
     return result
 
 
