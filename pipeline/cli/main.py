@@ -14,7 +14,7 @@ from crawlmill.errors import JobFailed, UserError
 from crawlmill.terminal import printable
 from pipeline.cli import corpus as corpus_commands
 from pipeline.cli.convert import convert
-from pipeline.cli.startup import prepare_for
+from pipeline.cli.startup import prepare_for, prepare_for_recipe
 from pipeline.cli.tokenize import tokenize
 from trainer import cli as trainer_commands
 
@@ -78,14 +78,12 @@ def curate(
     """Curate a crawl into Parquet shards. Options after `--` go to Beam."""
     from pipeline.cli.funnel import forecast, funnel
     from pipeline.curate import curate, dry_run
-    from pipeline.engine.process import load_arrow_alone
     from pipeline.engine.workers import available_cores, forked_ahead
-    from pipeline.recipe_files import has_own_stages, load_recipe
+    from pipeline.recipe_files import load_recipe
     from pipeline.runners import Runner
 
     where = Runner(runner, workers, tuple(context.obj or ()), show_progress=True)
-    if not has_own_stages(recipe, settings or ()):  # they may hand Arrow the objects of pandas
-        load_arrow_alone()
+    prepare_for_recipe(recipe, settings or ())
     is_local = runner == "direct" and not is_dry
     with forked_ahead(workers or available_cores()) if is_local else nullcontext():
         settings = [*(settings or ()), *["output.annotate=true"] * annotate]
@@ -110,6 +108,7 @@ def extract(
     from pipeline.phases.recorder import Recorder
     from pipeline.recipe_files import load_recipe
 
+    prepare_for_recipe(recipe, settings or ())
     chosen, recorder = load_recipe(recipe, settings or ()), Recorder()
     unasked = chosen.opt_out.model_copy(update={"enabled": False})  # this builds no corpus
     chosen = chosen.model_copy(update={"opt_out": unasked})

@@ -3,19 +3,37 @@
 import atexit
 import gc
 import os
+from collections.abc import Sequence
 
-from pipeline.engine.process import collect_seldom, load_arrow_alone
+from pipeline.engine.process import LIBRARY_SETTINGS, collect_seldom, load_arrow_alone
 
-ON_ARROW = ("convert", "explain", "extract", "takedown", "tokenize", "tokenizer")
+ON_A_RECIPE = ("curate", "extract")
+ON_ARROW = ("convert", "explain", "takedown", "tokenize", "tokenizer")
 
 
 def prepare_for(command: str) -> None:
-    if command in ("classifier", "curate", "verify", *ON_ARROW):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin
-    if command in ("classifier", "curate", "evaluate", "generate", "report", "verify", *ON_ARROW):
+    if command in ("classifier", "verify", *ON_A_RECIPE, *ON_ARROW):
+        for name, value in LIBRARY_SETTINGS.items():
+            os.environ.setdefault(name, value)
+    if command in (
+        "classifier",
+        "evaluate",
+        "generate",
+        "report",
+        "verify",
+        *ON_A_RECIPE,
+        *ON_ARROW,
+    ):
         collect_seldom()
         atexit.register(gc.freeze)  # the last collection would walk all of Beam or torch
     if command == "curate":
         gc.set_threshold(400_000)  # more than its imports make; the workers have their own
     if command in ON_ARROW:
+        load_arrow_alone()
+
+
+def prepare_for_recipe(name: str, settings: Sequence[str]) -> None:
+    from pipeline.recipe_files import has_own_stages
+
+    if not has_own_stages(name, settings):  # they may hand Arrow the objects of pandas
         load_arrow_alone()

@@ -16,6 +16,9 @@ from typing import Any, NoReturn, TypeVar
 
 Result = TypeVar("Result")
 
+LIBRARY_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+"""More threads would only spin. An allocator of Arrow's own costs page faults, and memory."""
+
 
 class Died(Exception):
     """The process ended in the middle of a call. The message says how."""
@@ -23,7 +26,7 @@ class Died(Exception):
 
 def python_environment() -> dict[str, str]:
     """In which `python -P` finds the modules that this process finds."""
-    return {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return {**LIBRARY_SETTINGS, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 def collect_seldom() -> None:

@@ -1,12 +1,12 @@
 import json
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from pipeline.cli.main import main
-from tests.support.jobs import finish
 
 
 @pytest.fixture
@@ -48,17 +48,20 @@ def test_a_mistake_is_one_line_before_any_work(crawlmill, sample_crawl, tmp_path
     assert not (tmp_path / "out").exists()
 
 
-def test_a_stage_of_ones_own_may_use_pandas(sample_crawl, tmp_path):
+@pytest.mark.parametrize("command", ["curate --out out", "extract"])
+def test_a_stage_of_ones_own_may_use_pandas(sample_crawl, tmp_path, command):
     """Without one, Arrow is told that there is no pandas, and would take this NaN for a value."""
     (tmp_path / "frames.py").write_text(
-        "import pandas, pyarrow, transforms.stage\n"
-        "class Frames(transforms.stage.RowFilter):\n"
-        "    def check_rows(self, rows):\n"
-        "        assert pyarrow.array(pandas.Series([0.5, None])).null_count == 1\n"
-        "        return [None] * len(rows)\n"
+        "import pandas, pyarrow\n"
+        "from transforms.stage import Removal, Screen\n"
+        "class Frames(Screen):\n"
+        "    def screen(self, url):\n"
+        "        return Removal(f'nulls_{pyarrow.array(pandas.Series([0.5, None])).null_count}')\n"
     )
-    arguments = ("--out", "out", "--set", "frames.class=frames:Frames")
-    assert "Kept " in finish(sample_crawl, *arguments, cwd=tmp_path)
+    command = [sys.executable, "-m", "pipeline", *command.split(), sample_crawl]
+    command += ["--set", "frames.class=frames:Frames"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "nulls_1" in done.stderr
 
 
 def test_extract(crawlmill, tmp_path):
