@@ -167,7 +167,7 @@ def _lineage(batches: Any) -> Lineage:
 
 
 def _units(_: bytes, inputs: Inputs) -> Iterator[Any]:
-    units = list(plan_units(inputs))
+    units = plan_units(inputs)
     return ((n, pieces, is_sampled(n, len(units))) for n, pieces in enumerate(units))
 
 

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ UNITS = 64
 """Units to aim for. The number of workers has no say, so every machine writes the same files."""
 UNIT_BYTES = (6 * 2**20, 2**28)
 UNIT_FILES = 2000
+MANY_UNITS, LAST_CUTS = 12, 4
+"""The last of many units is cut up, so that no worker waits long for another to finish."""
 MAX_ASKED = 256
 SAMPLED = 16
 UNASKED = "unasked"
@@ -188,23 +190,40 @@ def check_columns(files: Sequence[InputFile], columns: Columns, max_bytes: int) 
         raise UserError(f"{first[0]}: {first[1].detail}; {hints[first[1].reason]}")
 
 
-def plan_units(inputs: Inputs) -> Iterator[list[FileSlice]]:
+def plan_units(inputs: Inputs) -> list[list[FileSlice]]:
     """Slices of large files and bundles of small ones, of about equal size."""
     target = min(max(inputs.size // UNITS, UNIT_BYTES[0]), UNIT_BYTES[1])
     # Where there are files enough to keep any cluster busy, slicing would only add work.
     slice_bytes = target if len(inputs.files) < 1000 else 8 * target
+    units = list(_bundled(_sliced(_whole(inputs.files), slice_bytes), target))
+    if len(units) >= MANY_UNITS:
+        units += _bundled(_sliced(units.pop(), slice_bytes // LAST_CUTS), target // LAST_CUTS)
+    return units
+
+
+def _whole(files: list[InputFile]) -> Iterator[FileSlice]:
     seen: Counter[str] = Counter()
+    for file in files:
+        seen[name := file.path.rpartition("/")[2]] += 1
+        yield FileSlice(file, f"{name}#{seen[name]}", Slice(0, file.size, file.size))
+
+
+def _sliced(pieces: Iterable[FileSlice], target: int) -> Iterator[FileSlice]:
+    for file, name, (first, last, size) in pieces:
+        count = round((last - first) / target)
+        count = count if count > 1 and file.version != UNASKED and can_slice(file) else 1
+        for start, end in pairwise(first + (last - first) * i // count for i in range(count + 1)):
+            yield FileSlice(file, name, Slice(start, end, size))
+
+
+def _bundled(pieces: Iterable[FileSlice], target: int) -> Iterator[list[FileSlice]]:
     unit: list[FileSlice] = []
     unit_bytes = 0
-    for file in inputs.files:
-        name = file.path.rpartition("/")[2]
-        seen[name] += 1
-        count = round(file.size / slice_bytes)
-        count = count if count > 1 and file.version != UNASKED and can_slice(file) else 1
-        for start, end in pairwise(file.size * i // count for i in range(count + 1)):
-            if unit and (unit_bytes + end - start > target or len(unit) == UNIT_FILES):
-                yield unit
-                unit, unit_bytes = [], 0
-            unit.append(FileSlice(file, f"{name}#{seen[name]}", Slice(start, end, file.size)))
-            unit_bytes += end - start
+    for piece in pieces:
+        size = piece.slice.end - piece.slice.start
+        if unit and (unit_bytes + size > target or len(unit) == UNIT_FILES):
+            yield unit
+            unit, unit_bytes = [], 0
+        unit.append(piece)
+        unit_bytes += size
     yield unit

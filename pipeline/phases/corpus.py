@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from crawlmill import storage
-from pipeline.engine.job import Job
+from pipeline.engine.job import Job, Message
 from pipeline.output.manifest import require_manifest
 from pipeline.phases.tally import tallies, with_all_parts
 from transforms.corpus.exchange import Refs
+from transforms.stage import Phase
 
 PARTITION_BYTES = 2**29
 """The memory that a step of dedup may take, besides the worker's own."""
@@ -37,6 +38,8 @@ class Corpus:
     """The files of earlier corpora, `held` and `rejected`."""
     rules: list[str]
     """The files that hold the input's robots.txt and tdmrep.json."""
+    largest_first: list[int]
+    """The parts' numbers. In this order, the workers finish at about the same time."""
 
     @property
     def partition_refs(self) -> Refs:
@@ -75,6 +78,16 @@ def _earlier_keys(job: Job) -> Iterator[dict[str, Any]]:
                 yield entry | {"kind": kind, "path": f"{corpus.folder}/{entry['path']}"}
 
 
+def part_stem(job: Job, phase: Phase, part: int) -> str:
+    return f"{job.folder(phase)}/parts/{part:06d}"
+
+
+def pending(job: Job, phase: Phase) -> list[Message]:
+    """The parts that a phase has not committed."""
+    done, parts = set(storage.walk(f"{job.folder(phase)}/parts")), corpus_of(job).largest_first
+    return [(part, None) for part in parts if f"{part_stem(job, phase, part)}.json" not in done]
+
+
 def corpus_of(job: Job) -> Corpus:
     return _load(job.folder("extract"), index_path(job), job.recipe.output.partitions, job.is_small)
 
@@ -96,4 +109,5 @@ def _load(extract_folder: str, path: str, forced: int | None, is_small: bool) ->
         for kind in ("held", "rejected")
     }
     rules = [f"{extract_folder}/{p['name']}-rules.parquet" for p in index["parts"] if p["rules"]]
-    return Corpus(stems, part_refs, partition_parts, earlier, rules)
+    order = sorted(range(len(stems)), key=needs.__getitem__, reverse=True)
+    return Corpus(stems, part_refs, partition_parts, earlier, rules, order)

@@ -40,7 +40,7 @@ def passes(job: Job) -> list[Pass]:
 
 def units(job: Job) -> Iterator[Unit]:
     part_bytes = min(max(job.input_bytes // 64, PART_BYTES[0]), PART_BYTES[1])
-    planned = list(plan_units(job.inputs())) if job.sample is None else [list(job.sample)]
+    planned = plan_units(job.inputs()) if job.sample is None else [list(job.sample)]
     for number, pieces in enumerate(planned):
         stem = f"{job.folder('extract')}/{fingerprint(pieces, part_bytes)}"
         yield Unit(stem, pieces, part_bytes, is_sampled(number, len(planned)))

@@ -13,7 +13,7 @@ from pipeline.engine.counters import Counters
 from pipeline.engine.job import COUNTS, Job, Message, Pass, committed
 from pipeline.output.report.sample import Sample, is_sampled
 from pipeline.output.tables import as_documents, data_table, part_schema, read_table, write_table
-from pipeline.phases.corpus import corpus_of, index_parts, index_path
+from pipeline.phases.corpus import corpus_of, index_parts, index_path, part_stem, pending
 from pipeline.phases.reading import BATCH_DOCUMENTS
 from pipeline.phases.recorder import Recorder, is_flagged
 from transforms.corpus.exchange import CorpusStage, common_keys
@@ -25,22 +25,16 @@ def passes(job: Job) -> list[Pass]:
 
 
 def stem(job: Job, part: int) -> str:
-    return f"{job.folder('judge')}/parts/{part:06d}"
-
-
-def markers(job: Job) -> list[str]:
-    return [f"{stem(job, part)}.json" for part in range(len(corpus_of(job).stems))]
+    return part_stem(job, "judge", part)
 
 
 def is_finished(job: Job) -> bool:
-    done = set(storage.walk(job.folder("judge")))
-    return index_path(job) in done and done.issuperset(markers(job))
+    return storage.is_file(index_path(job)) and not pending(job, "judge")
 
 
 def plan(job: Job) -> list[Message]:
     index_parts(job)
-    done = set(storage.walk(job.folder("judge")))
-    return [(part, None) for part, marker in enumerate(markers(job)) if marker not in done]
+    return pending(job, "judge")
 
 
 def judge_part(job: Job, part: int, _: list[None]) -> list[Message]:

@@ -28,9 +28,10 @@ def staged(job: Job, path: str = "") -> str:
 
 
 def plan(job: Job) -> Iterator[Message]:
+    """The longest come first, so that the workers finish at about the same time."""
     done, summaries = set(storage.walk(staged(job))), layout.summaries(job)
     sites = list(summed(summaries)["sample"]["sites"])[: 4 * TOP]
-    for number, shard in enumerate(layout.shards(summaries)):
+    for number, shard in sorted(enumerate(layout.shards(summaries)), key=lambda s: -s[1].rows):
         if not {staged(job, shard.path), f"{staged(job, shard.path)}.json"} <= done:
             yield number, (shard, sites)
 

@@ -15,7 +15,7 @@ from pipeline.engine.job import COUNTS, Job, Message, Pass, committed
 from pipeline.output.report.sample import Sample, is_sampled, site_counts
 from pipeline.output.tables import data_schema, data_table, parquet_writer, read_table, write_table
 from pipeline.phases import judge
-from pipeline.phases.corpus import corpus_of
+from pipeline.phases.corpus import corpus_of, part_stem, pending
 from pipeline.phases.recorder import Recorder
 from pipeline.phases.verdicts import Verdicts
 from transforms.corpus.exchange import SAME_PAGE, common_keys
@@ -26,20 +26,11 @@ ROW_GROUP_BYTES = 32 * 2**20
 
 
 def passes(job: Job) -> list[Pass]:
-    return [Pass("write", partial(plan, job), [partial(write_part, job)])]
+    return [Pass("write", partial(pending, job, "write"), [partial(write_part, job)])]
 
 
 def stem(job: Job, part: int) -> str:
-    return f"{job.folder('write')}/parts/{part:06d}"
-
-
-def markers(job: Job) -> list[str]:
-    return [f"{stem(job, part)}.json" for part in range(len(corpus_of(job).stems))]
-
-
-def plan(job: Job) -> list[Message]:
-    done = set(storage.walk(f"{job.folder('write')}/parts"))
-    return [(part, None) for part, marker in enumerate(markers(job)) if marker not in done]
+    return part_stem(job, "write", part)
 
 
 def write_part(job: Job, part: int, _: list[None]) -> list[Message]:

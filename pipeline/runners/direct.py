@@ -17,6 +17,8 @@ from pipeline.runners.base import Backend, Build, Watch, given, import_beam
 
 CONNECTORS = ("pandas", "pymongo", "bson", "apache_beam.io.aws", "apache_beam.io.gcp.bigquery")
 """Half of Beam's import goes to these, which it can do without."""
+SAMPLER = "apache_beam.runners.worker.statesampler_fast"
+"""It times Beam's steps in a thread that sleeps for 200 ms, and each step waits for it to wake."""
 
 
 class Direct(Backend):
@@ -35,7 +37,7 @@ class Direct(Backend):
         with shared_pool(size) as pool:
             workers = workers_of(pool)
             workers.progress = watch.progress
-            unused = CONNECTORS if is_forked_ahead() else ()
+            unused = (*CONNECTORS, SAMPLER) if is_forked_ahead() else ()
             if watch.run:
                 workers.start(size)  # they load their models while this process gets Beam ready
             with absent(*unused):

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from crawlmill.errors import UserError
-from pipeline.inputs.files import UNIT_BYTES, check_columns, find_inputs, plan_units
+from pipeline.inputs.files import UNIT_BYTES, check_columns, find_inputs, plan_units, records_of
 from pipeline.inputs.tabular import Columns
 
 
@@ -69,6 +69,15 @@ def test_large_files_are_sliced_and_small_ones_bundled(tmp_path):
     assert [len(unit) for unit in units] == [1, 1, 1, 1, 50]
     edges = range(0, 5 * UNIT_BYTES[0], UNIT_BYTES[0])
     assert [unit[0].slice[:2] for unit in units[:4]] == list(pairwise(edges))
+
+
+def test_the_last_of_many_units_is_cut_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.inputs.files.UNIT_BYTES", (400, 400))
+    (tmp_path / "a.jsonl").write_text("".join(f'{{"text":"{n:08}"}}\n' for n in range(400)))
+    pieces = [piece for [piece] in plan_units(find_inputs([str(tmp_path)]))]
+    assert [piece.slice.end - piece.slice.start for piece in pieces] == [400] * 19 + [100] * 4
+    records = (record for piece in pieces for record in records_of(piece, Columns(), 1000))
+    assert [int(record.payload) for record in records] == list(range(400))
 
 
 def test_public_names_are_distinct_and_say_nothing_of_the_folder(folder):
