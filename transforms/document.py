@@ -24,6 +24,10 @@ class Text:
     def __init__(self, content: Content) -> None:
         self.string, self.spans = content
 
+    def __reduce__(self) -> tuple[type["Text"], tuple[Content]]:
+        """Its lines and words are many times its size, and quickly found again."""
+        return type(self), (Content(self.string, self.spans),)
+
     @cached_property
     def utf8(self) -> bytes:
         return self.string.encode()

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +20,14 @@ def test_prose_leaves_out_code_and_math():
     assert [body.lines[i] for i in np.flatnonzero(body.is_prose_line)] == ["one", "three"]
     assert body.prose.split() == ["one", "two", "three"]
     assert len(body.prose_words) == 3
+
+
+def test_a_text_travels_without_its_words():
+    body = Text(plain_content(f"one\n{CODE}"))
+    sent = pickle.dumps(body)
+    assert len(body.prose_words) == 1
+    assert pickle.dumps(body) == sent
+    assert marked(pickle.loads(sent)) == marked(body) != []
 
 
 def test_cutting_a_paragraph_leaves_one_gap():
