@@ -229,8 +229,11 @@ def choose_homes(partition: Partition) -> None:
 
 def _is_first(keys: Hashes, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     """Whether each line is the first of its kind in its document."""
+    pairs = keys ^ mix(rows.astype(np.uint64))
+    order = pairs.argsort()  # a stable sort takes thrice as long
+    starts = np.flatnonzero(leaders(pairs[order]) == np.arange(len(keys)))
     is_first = np.zeros(len(keys), bool)
-    is_first[np.unique(keys ^ mix(rows.astype(np.uint64)), return_index=True)[1]] = True
+    is_first[np.minimum.reduceat(order, starts)] = True
     return is_first
 
 

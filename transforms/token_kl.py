@@ -104,13 +104,13 @@ class Distribution:
         """
         owners = np.repeat(np.arange(len(lengths)), lengths)
         cells, counts = np.unique(owners * BUCKETS + tokens, return_counts=True)
-        sizes = lengths[cells // BUCKETS].astype(np.int64)
-        others = np.maximum(self._counts[cells % BUCKETS] - counted * counts, 0)
-        terms = (
-            counts / sizes * np.log(counts / sizes / _smoothed(others, self.size - counted * sizes))
-        )
+        owners = cells // BUCKETS
+        sizes = lengths[owners].astype(np.int64)
+        others = np.maximum(self._counts[cells - owners * BUCKETS] - counted * counts, 0)
+        shares = counts / sizes
+        terms = shares * np.log(shares / _smoothed(others, self.size - counted * sizes))
         chance = np.interp(np.log(lengths), np.log(self._lengths), self._chance)
-        return (np.bincount(cells // BUCKETS, terms, len(lengths)) - chance).round(4)
+        return (np.bincount(owners, terms, len(lengths)) - chance).round(4)
 
 
 @cache

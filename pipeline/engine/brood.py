@@ -79,6 +79,7 @@ def _breed(prepare: str, *ends: str) -> None:
         os.read(0, 1)
         for child in children:
             os.kill(child, signal.SIGKILL)
+        for child in children:
             os.waitpid(child, 0)
     finally:
         os._exit(1)

@@ -35,14 +35,14 @@ _IMPORT = re.compile(
 @cache
 def whole_code() -> str:
     """A hash of all of curation's source."""
-    return _digest(_sources())
+    return _digest(_sources().values())
 
 
 @cache
-def _sources() -> list[Path]:
+def _sources() -> dict[str, Path]:
     folders = (folder for package in PACKAGES for folder in os.walk(ROOT / package))
     paths = (f"{folder}/{name}" for folder, _, names in folders for name in names)
-    return [Path(path) for path in sorted(paths) if path.endswith(SUFFIXES)]
+    return {path: Path(path) for path in sorted(paths) if path.endswith(SUFFIXES)}
 
 
 def reachable_code(modules: Iterable[str], skipped: Collection[str] = ()) -> dict[str, str]:
@@ -77,13 +77,11 @@ def _is_within(name: str, modules: tuple[str, ...]) -> bool:
 @cache
 def _files(module: str) -> list[Path]:
     """Empty for a name that is no module. A package stands for itself only if it is imported."""
-    if module.partition(".")[0] not in PACKAGES:
-        return []
-    stem = ROOT.joinpath(*module.split("."))
-    files = [path for suffix in SUFFIXES if (path := stem.with_suffix(suffix)).is_file()]
-    if any(file.suffix == ".pyx" for file in files):
-        files += (file for file in _sources() if file.suffix == ".h")
-    return files or [path for path in [stem / "__init__.py"] if path.is_file()]
+    stem, sources = f"{ROOT}/{module.replace('.', '/')}", _sources()
+    paths = [stem + suffix for suffix in SUFFIXES if stem + suffix in sources]
+    if f"{stem}.pyx" in paths:
+        paths += (path for path in sources if path.endswith(".h"))
+    return [sources[path] for path in paths or [f"{stem}/__init__.py"] if path in sources]
 
 
 def _imports(file: Path) -> Iterator[str]:

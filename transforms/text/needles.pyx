@@ -62,7 +62,7 @@ def long_runs(bytes data not None, bytes members not None, Py_ssize_t least):
     for member in members:
         is_member[member] = True
     runs = []
-    while start + max(least, 1) <= size:
+    while 0 < least <= size - start:
         end = start + least
         while end > start and is_member[text[end - 1]]:  # most bytes are never looked at
             end -= 1

@@ -1,14 +1,18 @@
 """From a manifest and a summary to the page."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crawlmill import storage
 from crawlmill.errors import UserError
 from pipeline.output.manifest import Manifest, require_manifest
 from pipeline.output.report.charts import histogram
 from pipeline.output.report.findings import findings
+
+if TYPE_CHECKING:
+    import jinja2
 
 BYTES_PER_TOKEN = 4
 
@@ -35,7 +39,9 @@ def _roughly(count: int) -> str:
     return f"{count / 1000**power:.4g}{' kMBT'[power]}".strip()
 
 
-def write_report(path: str, result: Result, other: Result | None = None) -> None:
+@cache
+def templates() -> "dict[str, jinja2.Template]":
+    """Compiled, by their files' names."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -51,8 +57,12 @@ def write_report(path: str, result: Result, other: Result | None = None) -> None
     environment.filters["ranked"] = lambda c: sorted(
         c.items(), key=lambda item: (-item[1], item[0])
     )
+    return {name: environment.get_template(name) for name in environment.list_templates()}
+
+
+def write_report(path: str, result: Result, other: Result | None = None) -> None:
     _, manifest, summary = result
-    page = environment.get_template("report.html").render(
+    page = templates()["report.html"].render(
         name=_name(result),
         manifest=manifest,
         summary=summary,
