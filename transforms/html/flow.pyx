@@ -5,6 +5,8 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_FromKindAndData, PyUnicode_KIND
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
+from unicodedata import category
+
 from transforms.html import marks
 
 cdef Py_UCS4 BREAK = marks.BREAK, CELL = marks.CELL, SEAM = marks.SEAM, GAP = marks.GAP
@@ -59,11 +61,20 @@ cdef str _flow(str text, const Unit* units):
         before, last, space, seam, gap = units[i], i, False, False, False
     text = PyUnicode_FromKindAndData(sizeof(Unit), out, length)
     if has_cells:
-        cells = [cell.strip() for cell in text.split(marks.CELL)]
+        cells = [_trimmed(cell) for cell in text.split(marks.CELL)]
         return "\t".join(cells).rstrip() if len(cells) - cells.count("") > 1 else "".join(cells)
     if has_breaks:
-        return "\n".join(filter(None, [line.strip() for line in text.split(marks.BREAK)]))
-    return text
+        return "\n".join(filter(None, [_trimmed(line) for line in text.split(marks.BREAK)]))
+    return _trimmed(text)
+
+
+cdef str _trimmed(str line):
+    """Empty if it shows nothing. Beside letters, joiners and marks of direction mean something."""
+    cdef Py_UCS4 character
+    for character in line:
+        if character != " " and (character < 0x600 or category(character) != "Cf"):
+            return line.strip()
+    return ""
 
 
 cdef inline bint _is_plain(uint32_t unit) noexcept:

@@ -21,6 +21,8 @@ import pytest
             '<p>这是<b>粗体</b><a href="/a">链接</a><a href="/b">文字</a>，\n  下一行。',
             "这是粗体链接文字，下一行。",
         ),
+        ("<p>a<p>&zwj;<ol><li>&zwj; &lrm;</ol><p>b<br>&#x2060;<br>c", "a\nb\nc"),
+        ("<table><tr><td>&zwj;<td>&zwnj;</table><p>&rlm;a&zwnj;b", "\u200fa\u200cb"),
         ("<p>한국어\n문장", "한국어 문장"),
         ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢字"),
         ("a&nbsp;&amp;&#x20;b soft&shy;ly &#27;[0m\x07\x00&#xD800;", "a & b softly [0m\ufffd"),
