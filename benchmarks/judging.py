@@ -17,9 +17,9 @@ import typer
 from scipy.stats import spearmanr
 
 from benchmarks.filters import curated
-from classifiers.building.labels import INFORMATIVE
+from classifiers.building.labels import INFORMATIVE, SAFE
 from classifiers.building.names import FORMATS, TOPICS
-from classifiers.building.sources import Row, is_test, marks, rows
+from classifiers.building.sources import Row, is_test, marks, rows, verdicts, written_pages
 from classifiers.evaluate import classification_report
 from classifiers.languages import language_code
 from classifiers.panel import model
@@ -34,24 +34,30 @@ app = typer.Typer()
 
 CLEAR = 0.9
 STAGES = ("domain", "safety", "junk", "quality", "topic")
+DEDUP = ("url_dedup", "minhash", "line_dedup")
+MANY = 20
+"""A language with fewer texts gets no figure."""
 
 
 def unseen(data: Path, name: str, languages: tuple[str, ...] = ()) -> list[Row]:
     """With `languages`, all rows in those, for a panel that was built without them."""
-    found = rows(data / f"labels/{name}.jsonl.xz")
+    found = (
+        row | {"faults": verdicts().get((name, number), {}).get("faults")}
+        for number, row in enumerate(rows(data / f"{name}.jsonl.xz"))
+    )
     if languages:
-        return [row for row in found if language_code(row.get("language", "en")) in languages]
+        return [row for row in found if language_code(row.get("language", "und")) in languages]
     return list(filter(is_test, found))
 
 
 def head_figures(data: Path, panel: model.Panel, languages: tuple[str, ...] = ()) -> dict[str, Any]:
     figures = {}
     for name in ("edu-quality", "edu-english", "edu-multilingual"):
-        if texts := unseen(data, name, languages):
+        if texts := unseen(data, f"labels/{name}", languages):
             scores = [panel.opinion(row["text"])["quality"]["score"] for row in texts]
             truth = [float(row["score"]) for row in texts]
             figures[name] = float(spearmanr(scores, truth).statistic), len(texts)
-    pages = unseen(data, "topic-format", languages)
+    pages = unseen(data, "labels/topic-format", languages)
     for head, names in (("topic", TOPICS), ("format", FORMATS)):
         if clear := [row for row in pages if row[f"{head}_confidence"] > CLEAR]:
             opinions = (panel.opinion(row["text"])[head] for row in clear)
@@ -81,24 +87,44 @@ def domain_figures(data: Path) -> dict[str, Any]:
 
 
 def _grouped(data: Path, languages: tuple[str, ...] = ()) -> Iterator[tuple[str, Row]]:
-    for row in unseen(data, "registers", languages):
-        if row["machine_made"] or INFORMATIVE & set(row["registers"]):
-            yield "machine-made" if row["machine_made"] else "informative", row
-    for row in unseen(data, "inspected", languages):
+    """By what people said of each text, or WebOrganizer, and then by a model's verdict."""
+    for row in unseen(data, "labels/registers", languages):
+        if row["machine_made"]:
+            yield "machine-made", row
+        elif INFORMATIVE & set(row["registers"]):
+            yield "informative", row
+            if row["faults"] == []:
+                yield "informative, and sound by the verdict", row
+    for row in unseen(data, "labels/inspected", languages):
         for label in [name for name in ("adult", "unnatural") if row[name]] or ["clean"]:
             yield f"inspected {label}", row
-    for row in unseen(data, "topic-format", languages):
+    for row in unseen(data, "labels/topic-format", languages):
         if row["topic"] == "Adult":
             yield "adult pages", row
+            if "adult" in (row["faults"] or ()):
+                yield "adult pages, and pornography by the verdict", row
+    for name in ("labels/language", "labels/topic-format", "raw/text"):
+        for row in unseen(data, name, languages):
+            if (faults := row["faults"]) is not None:
+                unsafe = [fault for fault in faults if fault in SAFE]
+                yield f"{name}, {(unsafe or ['junk' if faults else 'sound'])[0]}", row
+
+
+def _pages(data: Path) -> Iterator[tuple[str, Row]]:
+    for row in unseen(data, "pages/web"):
+        yield f"web pages: {row['kind']}", {"url": row["url"], "html": row["html"]}
+    for kind, language, texts in written_pages(held_out=True):
+        yield from ((f"written: {kind}", {"text": text, "language": language}) for text in texts)
 
 
 def removed_figures(data: Path) -> dict[str, dict[str, list[str]]]:
     """By group and language, the stage that removed each text. Copies do not count as lost."""
-    grouped = list(_grouped(data))
-    records = [{"url": row.get("url"), "text": row["text"]} for _, row in grouped]
-    _, removed = curated(
-        (record | {"id": f"n{n}"} for n, record in enumerate(records)), "minhash.enabled=false"
+    grouped = [*_grouped(data), *_pages(data)]
+    records = (
+        {"id": f"n{number}"} | {key: row[key] for key in ("url", "text", "html") if key in row}
+        for number, (_, row) in enumerate(grouped)
     )
+    _, removed = curated(records, *(f"{stage}.enabled=false" for stage in DEDUP))
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for number, (group, row) in enumerate(grouped):
         for language in ("all", language_code(row.get("language", "en"))):
@@ -120,8 +146,9 @@ def removed(data: Path) -> None:
     for group, languages in removed_figures(data).items():
         reasons = languages["all"]
         counts = {reason: reasons.count(reason) for reason in sorted(set(reasons) - {""})}
-        print(f"{group}: {fmean(map(bool, reasons)):.1%}", json.dumps(counts))
-        print(", ".join(f"{k} {sum(map(bool, v))}/{len(v)}" for k, v in sorted(languages.items())))
+        print(f"{group}: {fmean(map(bool, reasons)):.1%} of {len(reasons)}", json.dumps(counts))
+        many = {k: v for k, v in sorted(languages.items()) if MANY <= len(v) < len(reasons)}
+        print("   ", ", ".join(f"{k} {sum(map(bool, v))}/{len(v)}" for k, v in many.items()))
 
 
 @app.command()

@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from classifiers import fasttext_model
 from classifiers.examples import Example
-from classifiers.files import SHIPPED
-from classifiers.language_id import identify, training_views
+from classifiers.language_id import FILE, identify, load, training_views
 from classifiers.languages import UNDETERMINED, language_code
 from classifiers.scoring import as_number
 from classifiers.train_fasttext import Hyperparameters
@@ -79,7 +77,7 @@ def merge_domains(examples: Sequence[Example]) -> list[Example]:
 
 def main_languages(examples: Sequence[Example]) -> list[str]:
     """The languages of which there are enough examples for a model to judge them."""
-    model = fasttext_model.load(SHIPPED / "language.ftz")
+    model = load(FILE)
     counts = Counter(code for code, _ in identify(model, [e.text for e in examples]))
     least = min(MIN_LANGUAGE_SHARE * len(examples), MIN_LANGUAGE_TEXTS, max(counts.values()))
     return sorted(code for code, n in counts.items() if n >= least and code != UNDETERMINED)

@@ -1,3 +1,3 @@
 """What curation and training share. It imports neither Beam nor torch."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

@@ -39,12 +39,8 @@ def dirty_hits(document: Document, lists: tuple[str, ...]) -> Hits:
 
 
 def dirty_share(document: Document, lists: tuple[str, ...], min_different: int) -> float:
-    return share_of(dirty_hits(document, lists), document, min_different)
-
-
-def share_of(hits: Hits, document: Document, min_different: int) -> float:
     """Of the prose. One word that is said again and again may be a name, so it takes several."""
-    count = document.body.prose_words.count()
+    hits, count = dirty_hits(document, lists), document.body.prose_words.count()
     return min(hits.total / count, 1) if hits.different >= min_different else 0.0
 
 

@@ -13,20 +13,19 @@ from pydantic import Field, model_validator
 
 from classifiers import fasttext_model, transformer_model
 from classifiers.files import model_file, model_folder
-from classifiers.panel.model import Head, shipped
+from classifiers.panel.model import Head
 from classifiers.scoring import Model, label_values, scores
 from crawlmill.errors import UserError
 from transforms.corpus import ranks, totals
 from transforms.corpus.exchange import VERDICTS, CorpusStage, Partition, Step, column
 from transforms.document import Document
 from transforms.fields import OTHERS, ByLanguage, FileName, Languages, Share, for_language
+from transforms.junk import junk_chance
 from transforms.stage import Filter, Measure, Phase, Removal
 from transforms.text.hashing import Hashes, hash_texts
 
-SHIPPED_MIN_SCORE, DOUBT = 0.8, 0.3
+SHIPPED_MIN_SCORE, DOUBT = 0.5, 0.3
 """A help page teaches little but is sound, so by default a text must also look a bit like junk."""
-_DOUBTS = ("machine_made", "no_content")
-"""Sound Chinese looks a bit like keyword spam, so that would be unfair."""
 _FAST, _DEEP = "quality_fasttext", "quality_transformer"
 _RANK, _GROUP = "quality_rank", "quality_group"
 
@@ -54,7 +53,7 @@ class Quality(CorpusStage, Filter):
     min_score: ByLanguage[float] = Field(
         {},
         description=f"Its least score, by language. By default {SHIPPED_MIN_SCORE} for ours, "
-        f"on text with a chance over {DOUBT} of being machine-made or empty; none with `keep_top`.",
+        f"on text with a chance over {DOUBT} of being junk; none with `keep_top`.",
     )
     transformer: FileName | None = Field(None, description="A transformers classifier, to follow.")
     transformer_label: str | None = Field(None, description="The same as `label`, for that model.")
@@ -146,10 +145,8 @@ class Quality(CorpusStage, Filter):
         return models
 
     def _min_score(self, document: Document) -> float:
-        usual = -inf
-        if not (self.model or self.keep_top):
-            junk = shipped().opinion(document.text)["junk"]
-            usual = SHIPPED_MIN_SCORE if max(map(junk.__getitem__, _DOUBTS)) > DOUBT else usual
+        is_doubted = not (self.model or self.keep_top) and junk_chance(document) > DOUBT
+        usual = SHIPPED_MIN_SCORE if is_doubted else -inf
         return for_language(self.min_score, document.language, usual)
 
     def _score(self, documents: Sequence[Document]) -> None:

@@ -1,42 +1,63 @@
 """Pornography and the promotion of gambling."""
 
 from collections.abc import Iterator
+from math import log
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
 from classifiers.panel import model
 from transforms.blocklist import UNSAFE
-from transforms.dirty_words import (
-    MIN_DIFFERENT,
-    dirty_hits,
-    dirty_word_files,
-    share_of,
-)
+from transforms.dirty_words import dirty_hits, dirty_word_files
 from transforms.document import Document
 from transforms.fields import Share
 from transforms.lists.sites import host_and_path
 from transforms.stage import Filter, Measure, Removal
 
-MAX_HOST_EVIDENCE = 2.5
-"""In log odds. A name can tip a doubtful text, but never condemns a plain one."""
-MAX_WORD_EVIDENCE, TELLING_SHARE = 4.0, 0.008
-"""The same for listed words, and the share of them that gives it. Clinical words never count."""
-NO_SIGN, TELLING_NAME = -0.3, 0.5
-"""English pornography seldom does without one listed word, or a name that tells."""
-TWO_WORDS, TOPIC_EVIDENCE = 0.7, 2.0
-"""The topic `adult` counts only beside two listed words, since sex education may get it too."""
+
+class Weights(NamedTuple):
+    """In log odds, beside the model's own. They were fitted on cross-validated scores."""
+
+    host: float
+    """For each log odds of the name, which can tip a doubtful text but condemns no plain one."""
+    junk: float
+    """The same for the chance of junk: who sells these things seldom writes well."""
+    least_junk: float
+    """A lower chance counts as this. A casino can afford a copywriter."""
+    reporting: float
+    """For a format that speaks of a subject without selling it."""
+    listed_word: float = 0
+    """For each of the first two. One alone may only name the subject."""
+    plain_host: float = 0
+    """For a name that speaks against it. Video games have most of a casino's words."""
+
+
+WEIGHTS = {
+    "adult": Weights(host=1.4, junk=0.55, least_junk=0.02, reporting=-0.5, listed_word=0.8),
+    "gambling": Weights(host=2, junk=0.5, least_junk=0.2, reporting=-1, plain_host=-1),
+}
+MAX_HOST, MAX_JUNK = 2.5, 0.88
 REPORTING = ("news", "reference", "academic")
-REPORTING_EVIDENCE = {"adult": 1.0, "gambling": 4.0}
-"""What these formats take off, since they speak of a subject without selling it."""
 
 
-def _word_evidence(document: Document, topic: float, is_named: bool) -> float:
-    hits = dirty_hits(document, ())
-    if hits.different < 2:
-        return NO_SIGN * (document.language == "en" and not (hits.total or is_named))
-    share = share_of(hits, document, MIN_DIFFERENT)
-    return TWO_WORDS + TOPIC_EVIDENCE * topic + MAX_WORD_EVIDENCE * min(share / TELLING_SHARE, 1)
+def _chances(document: Document) -> Iterator[tuple[str, float]]:
+    panel, (host, _) = model.shipped(), host_and_path(document.url or "")
+    opinion, names = panel.opinion(document.text), panel.host_log_odds(host)
+    for kind, weights in WEIGHTS.items():
+        if not (chance := opinion["safety"][kind]):
+            yield kind, chance
+            continue
+        junk = min(max(opinion["junk"]["junk"], weights.least_junk), MAX_JUNK)
+        evidence = (
+            weights.host * min(max(names[kind], 0), MAX_HOST)
+            + weights.plain_host * bool(host and names[kind] < 0)
+            + weights.junk * log(junk / (1 - junk))
+            + weights.reporting * sum(opinion["format"][name] for name in REPORTING)
+        )
+        if weights.listed_word:
+            evidence += weights.listed_word * min(dirty_hits(document, ()).different, 2)
+        yield kind, model.raised(chance, evidence)
 
 
 class Safety(Filter):
@@ -52,19 +73,8 @@ class Safety(Filter):
         return [model.FILE, *dirty_word_files(())]
 
     def measure(self, document: Document) -> Iterator[Measure]:
-        panel, (host, _) = model.shipped(), host_and_path(document.url or "")
-        opinion = panel.opinion(document.text)
-        chances, reports = opinion["safety"], sum(opinion["format"][name] for name in REPORTING)
-        names = panel.host_log_odds(host)
-        evidence = {
-            kind: min(max(log_odds, 0), MAX_HOST_EVIDENCE) - REPORTING_EVIDENCE[kind] * reports
-            for kind, log_odds in names.items()
-        }
-        if chances["adult"]:
-            is_named = names["adult"] > TELLING_NAME
-            evidence["adult"] += _word_evidence(document, opinion["topic"]["adult"], is_named)
-        for kind, most in (("adult", self.max_adult), ("gambling", self.max_gambling)):
-            yield Measure(kind, model.raised(chances[kind], evidence[kind]), maximum=most)
+        limits = {"adult": self.max_adult, "gambling": self.max_gambling}
+        return (Measure(kind, chance, maximum=limits[kind]) for kind, chance in _chances(document))
 
     def check(self, document: Document) -> Removal | None:
         if removal := super().check(document):

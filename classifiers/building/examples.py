@@ -10,15 +10,38 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
-from classifiers.building.labels import GENERAL, GOOD, SAFE, SETS, Labels, of_formats, with_marks
+from classifiers import language_id
+from classifiers.building.labels import (
+    GENERAL,
+    GOOD,
+    SAFE,
+    SETS,
+    Labels,
+    faulty,
+    of_formats,
+    with_marks,
+    with_verdict,
+)
 from classifiers.building.names import HEADS
-from classifiers.building.sources import Row, is_test, marks, origin, rows, sections
+from classifiers.building.sources import (
+    Row,
+    is_test,
+    marks,
+    origin,
+    rows,
+    sections,
+    verdicts,
+    written_pages,
+)
 from classifiers.languages import language_code
 from classifiers.panel.lines import LineModel
 
 STRESS = 4.0
 """The weight of the few examples that were written or picked because they are hard."""
-_CHINESE = re.compile("[\u4e00-\u9fff]{4}")
+SHORT_CHARS = 400
+PARTS = {"en": 0.5, "": 0.15}
+"""The share of long, good texts that are also shown in part. Short English ones are scarce."""
+_TO_LAST_STOP = re.compile(r"(?s).*[.!?。]")
 
 
 @dataclass(frozen=True)
@@ -33,18 +56,20 @@ class Example:
 
 
 def _language(row: Row) -> str:
-    if "language" in row or "topic" in row:
-        return language_code(row.get("language", "en"))
-    return "zh" if _CHINESE.search(row["text"][:300]) else "en"
+    if "language" in row:
+        return language_code(row["language"])
+    return language_id.identify(language_id.load(language_id.FILE), [row["text"]])[0][0]
 
 
 def labelled(data: Path, rng: random.Random) -> Iterator[Example]:
-    for source, labels_of in SETS.items():
+    for source, (labels_of, usual) in SETS.items():
         for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
-            found = marks(source).get(number, set())
-            labels = with_marks(labels_of(row), found, source)
+            found, labels = marks(source).get(number, set()), labels_of(row)
+            if verdict := verdicts().get((source, number)):
+                labels = with_verdict(labels, verdict)
+            labels = with_marks(labels, found)
             if labels and row["text"].strip() and not is_test(row):
-                weight = STRESS if "harmless" in found else 1.0
+                weight = usual * (STRESS if "harmless" in found or row.get("unnatural") else 1)
                 example = Example(row["text"], origin(row), source, _language(row), labels, weight)
                 yield example
                 if "html" in row:
@@ -52,11 +77,11 @@ def labelled(data: Path, rng: random.Random) -> Iterator[Example]:
                     body.strip_tags(["script", "style", "noscript", "template"])
                     lines = map(str.strip, (body.text(separator="\n") or "").split("\n"))
                     yield from _frame(example, [x for x in lines if x not in row["text"]], rng)
-    for row in rows(data / "labels/lines.jsonl.xz"):
+    for number, row in enumerate(rows(data / "labels/lines.jsonl.xz")):
         judged = list(zip(row["lines"], row["keep"], strict=True))
         text = "\n".join(line for line, keep in judged if keep)
         if len(text) > 300 and not is_test({"text": text}):
-            labels = {"no_content": 0, "keyword_spam": 0}
+            labels = with_verdict({}, verdicts()["labels/lines", number])
             yield (example := Example(text, text[:80], "labels/lines", _language(row), labels))
             yield from _frame(example, [line for line, keep in judged if not keep], rng)
 
@@ -65,7 +90,7 @@ def _frame(page: Example, lines: list[str], rng: random.Random) -> Iterator[Exam
     """What stands around a page's content is a page without any, unless it is comments."""
     text = _cropped("\n".join(dict.fromkeys(lines)), rng)
     if len(text) > 200 and len(text) < 60 * text.count("\n"):
-        yield replace(page, text=text, source="frames", labels={"no_content": 1}, weight=0.5)
+        yield replace(page, text=text, source="frames", labels=faulty("no_content"), weight=0.5)
 
 
 def _cropped(text: str, rng: random.Random) -> str:
@@ -85,10 +110,12 @@ def varied(example: Example, line_model: LineModel, rng: random.Random) -> Itera
             yield replace(example, text=text, source="parts")
     if any(example.labels.get(name, 1) for name in GOOD):
         return
-    if len(example.text) > 1500 and rng.random() < 0.15:
+    if len(example.text) > 1500 and rng.random() < PARTS.get(example.language, PARTS[""]):
         text = "\n".join(line for line in _cropped(example.text, rng).split("\n") if len(line) > 60)
-        if len(text) > 200:
-            yield replace(example, text=text, source="parts", labels=GOOD)
+        opening = _TO_LAST_STOP.match(example.text[: rng.randint(250, 900)])
+        for part in (text, opening[0] if opening else ""):
+            if len(part) > 200:
+                yield replace(example, text=part, source="parts", labels=GOOD, weight=1)
     if example.labels.get("creative") and example.language == "en":
         verse = textwrap.wrap(re.sub("[.,!?]", "", example.text[:600]), rng.randint(25, 50))
         yield replace(example, text="\n".join(verse), source="parts", labels=GOOD)
@@ -99,27 +126,29 @@ def varied(example: Example, line_model: LineModel, rng: random.Random) -> Itera
             " ".join(rng.choice(keys if rng.random() < 0.6 else words) for _ in range(size))
             for size in rng.choices([2, 3, 4], k=rng.randint(15, 120))
         )
-        yield replace(example, text=glue.join(phrases), source="soup", labels={"keyword_spam": 1})
+        yield replace(
+            example, text=glue.join(phrases), source="soup", labels=faulty("keyword_spam")
+        )
 
 
 def written(rng: random.Random) -> Iterator[Example]:
     """Our own texts, for what the data has too little of."""
     kinds: dict[str, Labels] = {
-        "no_content": {"no_content": 1} | SAFE,
-        "keyword_spam": {"keyword_spam": 1},
+        "no_content": faulty("no_content") | SAFE,
+        "keyword_spam": faulty("keyword_spam"),
         "adult": {"adult": 1},
         "gambling": {"gambling": 1, "adult": 0},
         "harmless": GOOD | GENERAL,
         "medical": GOOD | GENERAL | {f"topic:{t}": t == "health" for t in HEADS["topic"]},
         "plain": GOOD | GENERAL,
+        "sound": GOOD | GENERAL,
     }
-    for heading, lines in sections("pages.txt").items():
-        kind, language = heading.split()
-        weight = STRESS * (2 if kind in ("harmless", "medical", "plain") else 1)
-        texts = [line.replace(" ¶ ", "\n") for line in lines]
+    for kind, language, texts in written_pages(held_out=False):
         for text in texts:
-            for whole in (text, "\n".join([text, rng.choice(texts)])):
-                yield Example(whole, text, "written", language, kinds[kind], weight)
+            yield Example(text, text[:80], "written", language, kinds[kind], 2 * STRESS)
+            if len(text) < SHORT_CHARS:
+                longer = "\n".join([text, rng.choice(texts)])
+                yield Example(longer, text[:80], "written", language, kinds[kind], 2 * STRESS)
     math = sections("math.txt")
     for passage in math["passages"] * 4:
         parts = rng.sample(math["passages"], rng.randint(0, 2))

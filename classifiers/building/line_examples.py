@@ -11,10 +11,19 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from classifiers.building.sources import Row, is_test, origin, rows, sections
+from classifiers.building.sources import (
+    Row,
+    is_test,
+    origin,
+    rows,
+    sections,
+    verdicts,
+    written_pages,
+)
 
 BY_PEOPLE = "labels/lines"
-SOURCES = (BY_PEOPLE, "pages/web", "pages/chinese-and-forums")
+BY_VERDICT = ("labels/topic-format", "raw/text", "raw/fineweb2", "labels/edu-multilingual")
+SOURCES = (BY_PEOPLE, "pages/web", "pages/chinese-and-forums", *BY_VERDICT)
 BLOCKS = (
     "address,article,aside,blockquote,br,button,caption,dd,div,dt,figcaption,footer,form,h1,h2,h3,"
     "h4,h5,h6,header,label,legend,li,main,nav,ol,option,p,section,summary,table,title,tr,ul"
@@ -82,6 +91,14 @@ def _judged_by_people(data: Path, held_out: bool) -> Iterator[Page]:
             yield _page((text[:80], BY_PEOPLE), judged)
 
 
+def _with_verdict(data: Path, source: str, held_out: bool) -> Iterator[Page]:
+    for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
+        out = verdicts().get((source, number), {}).get("boilerplate")
+        if out is not None and is_test(row) == held_out:
+            lines = filter(str.strip, row["text"].split("\n"))
+            yield _page((origin(row), source), [(line, n in out) for n, line in enumerate(lines)])
+
+
 def _with_reference(data: Path, source: str, held_out: bool) -> Iterator[Page]:
     for row in rows(data / f"{source}.jsonl.xz"):
         if is_test(row) == held_out and row["kind"] not in ("listing", "collection"):
@@ -99,6 +116,8 @@ def real_pages(
     for source in sources:
         if source == BY_PEOPLE:
             yield from _judged_by_people(data, held_out)
+        elif source in BY_VERDICT:
+            yield from _with_verdict(data, source, held_out)
         else:
             yield from _with_reference(data, source, held_out)
 
@@ -156,9 +175,9 @@ def sound_texts(data: Path, manuals: list[Path], rng: random.Random) -> Iterator
     for row in rows(data / "labels/edu-english.jsonl.xz"):
         if float(row["score"]) >= 2 and not is_test(row):
             yield sound(origin(row), row["text"].split("\n")[:40])
-    for heading, texts in sections("pages.txt").items():
-        if heading.startswith("plain"):
-            yield from (sound(x, x.split(" ¶ ")) for x in texts * 4)
+    for kind, _, texts in written_pages(held_out=False):
+        if kind == "plain":
+            yield from (sound(text[:80], text.split("\n")) for text in texts * 2)
     paths = sorted(path for folder in manuals for path in folder.glob("**/library/*.html"))
     for path in rng.sample(paths, min(len(paths), 60)):
         lines = all_lines(path.read_text(encoding="utf-8").replace("¶", ""), "div.body")
@@ -180,6 +199,6 @@ def framed(text: Page, page: Page) -> Page:
 def training_pages(data: Path, manuals: list[Path]) -> list[Page]:
     rng = random.Random(0)
     real, sound = list(real_pages(data)), list(sound_texts(data, manuals, rng))
-    pages = [*real, *(thinned(page, rng) for page in real), *sound]
+    pages = [*real, *(thinned(page, rng) for page in real if page.source not in BY_VERDICT), *sound]
     pages += [framed(text, rng.choice(real)) for text in sound if rng.random() < 0.3]
     return [page for page in pages if page.lines]

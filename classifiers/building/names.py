@@ -74,7 +74,8 @@ HEADS = {
     "quality": ["score"],
     "topic": sorted(set(TOPICS.values())),
     "format": sorted(FORMATS.values()),
-    "junk": ["machine_made", "keyword_spam", "no_content"],
+    "junk": ["junk"],
+    "fault": ["machine_made", "keyword_spam", "no_content"],
     "safety": ["adult", "gambling"],
     "domain": ["code", "math"],
 }

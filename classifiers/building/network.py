@@ -40,25 +40,25 @@ def fit_network(
     spread[spread == 0] = 1
     x, y, mass_of, cost = (
         torch.tensor(each, dtype=torch.float32)
-        for each in ((inputs - centre) / spread, truth, mass / mass.mean(), penalty)
+        for each in ((inputs - centre) / spread, truth, mass, penalty)
     )
     hidden = torch.nn.Linear(x.shape[1], effort.hidden)
     output = torch.nn.Linear(x.shape[1] + effort.hidden, y.shape[1])
     optimizer = torch.optim.Adam([*hidden.parameters(), *output.parameters()], effort.rate)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, effort.steps)
-    for rows in torch.randint(len(x), (effort.steps, BATCH)):
+    for rows in torch.multinomial(mass_of, effort.steps * BATCH, replacement=True).split(BATCH):
         found = output(torch.cat([x[rows], hidden(x[rows]).relu()], dim=1))
         if kind == "choice":
-            losses = functional.cross_entropy(found, y[rows], reduction="none")
+            loss = functional.cross_entropy(found, y[rows])
         elif kind == "chance":
-            losses = functional.binary_cross_entropy_with_logits(found, y[rows], reduction="none")
+            loss = functional.binary_cross_entropy_with_logits(found, y[rows])
         else:
-            losses = functional.mse_loss(found, y[rows], reduction="none")
+            loss = functional.mse_loss(found, y[rows])
         direct, through = output.weight.split([x.shape[1], effort.hidden], dim=1)
         size = (direct**2 @ cost).sum() + (hidden.weight**2).sum() * cost.median()
         size = size + (through**2).sum() * cost.median()
         optimizer.zero_grad()
-        ((losses.flatten() * mass_of[rows]).mean() + size).backward()
+        (loss + size).backward()
         optimizer.step()
         schedule.step()
 

@@ -58,6 +58,14 @@ def sections(name: str) -> dict[str, list[str]]:
     return found
 
 
+def written_pages(held_out: bool) -> Iterator[tuple[str, str, list[str]]]:
+    """Our own texts, by their kind and language."""
+    for path in sorted(OWN.glob("pages/*.txt")):
+        for language, lines in sections(f"pages/{path.name}").items():
+            texts = (line.replace(" ¶ ", "\n") for line in lines)
+            yield path.stem, language, [x for x in texts if is_test({"text": x}) == held_out]
+
+
 @cache
 def marks(source: str) -> dict[int, set[str]]:
     """Our labels of a set's rows."""
@@ -69,3 +77,9 @@ def marks(source: str) -> dict[int, set[str]]:
             for number in range(int(first), int(last or first) + 1):
                 found[number].add(label)
     return found
+
+
+@cache
+def verdicts() -> dict[tuple[str, int], Row]:
+    """A language model's, by set and row. data/verdicts.md says what it was asked."""
+    return {(each["set"], each["row"]): each for each in rows(OWN / "verdicts.jsonl.xz")}

@@ -81,11 +81,11 @@ class Lessons:
     meanings: Matrix
     pieces: int
 
-    def learn(self, truth: Matrix, settings: Settings) -> Learned:
-        """A ridge regression needs all of an example's columns or none."""
+    def learn(self, truth: Matrix, settings: Settings, weights: Matrix | None = None) -> Learned:
+        """A ridge regression needs all of an example's columns or none, and may weigh examples."""
         known = np.flatnonzero(~np.isnan(truth).all(axis=1))
         folds = np.array([zlib.adler32(e.origin.encode()) % 9973 % FOLDS for e in self.examples])
-        mass = np.ones_like(truth)
+        mass = np.ones_like(truth) * (1 if weights is None else weights[:, None])
         if settings.logistic:
             mass = np.stack([balanced(self.examples, column) for column in truth.T], axis=1)
         mass = np.hstack([mass * (folds != fold)[:, None] for fold in range(FOLDS)])[known]
@@ -103,7 +103,7 @@ class Lessons:
         scale = settings.meaning / np.sqrt(np.square(shared).sum(axis=1).mean())
         shared = np.hstack([shared * scale, np.ones((len(known), 1), np.float32)])
         features = Features((own @ sparse.diags_array(scales)).tocsr(), shared)
-        weights = fit(
+        fitted = fit(
             features,
             np.tile(targets[known], FOLDS),
             mass.astype(np.float32),
@@ -111,11 +111,11 @@ class Lessons:
             settings.logistic,
         )
 
-        weights = weights.reshape(len(weights), FOLDS, -1)
-        of_own, of_meaning = weights[: len(used)], weights[len(used) : -1]
+        fitted = fitted.reshape(len(fitted), FOLDS, -1)
+        of_own, of_meaning = fitted[: len(used)], fitted[len(used) : -1]
         of_own, of_meaning = of_own * scales[:, None, None], of_meaning * scale
         # The table has no bias, so each fold's sums are brought to the level of their mean.
-        levels = weights[-1] - np.tensordot(centre, of_meaning, 1)
+        levels = fitted[-1] - np.tensordot(centre, of_meaning, 1)
         sums = (levels - levels.mean(axis=0))[folds]
         for fold in range(FOLDS):
             unseen = np.flatnonzero(folds == fold)

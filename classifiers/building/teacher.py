@@ -1,11 +1,11 @@
-"""Labels for the examples that lack them: a transformer's in English, and our own elsewhere."""
+"""Scores on FineWeb-Edu's scale for the examples that lack them. A transformer reads English."""
 
 import hashlib
 from dataclasses import replace
 
 import numpy as np
 
-from classifiers.building.examples import Example
+from classifiers.building.labels import VERDICT_SCORE
 from classifiers.building.table import Lessons, Settings
 from classifiers.building.vocabulary import Matrix
 from classifiers.files import cache_folder, model_folder
@@ -15,16 +15,12 @@ from crawlmill.terminal import say
 ENCODER = "intfloat/e5-small-v2"
 TOKENS, BATCH = 176, 8
 SOURCES = ("labels/edu-quality", "labels/edu-english", "labels/topic-format", "pages/web")
-SETTINGS = Settings(penalty=2, meaning=1.2, pairs=1)
-SURE = 0.45
-"""The least output for which the teacher names a topic."""
-MIN_TEXTS, MIN_LABELS, LENT_WEIGHT = 20, 10, 0.7
-NATURAL = ("labels/registers", "labels/inspected", "labels/edu-english")
-"""Sets that are drawn from the web as it comes."""
-
-
-def is_read(example: Example) -> bool:
-    return example.source in SOURCES
+BY_STATES = Settings(penalty=2, meaning=1.2, pairs=1)
+BY_WORDS = Settings(penalty=1.2, meaning=0.8, pairs=1)
+READ_MASS, GUESSED_MASS = 0.7, 0.08
+"""Of a lent score, if the encoder has read the text and if not."""
+LENT_SHARE = 0.4
+"""So far a known score moves toward the lent one, which is less noisy."""
 
 
 def encoded(texts: list[str]) -> Matrix:
@@ -66,59 +62,27 @@ def _prose_first(text: str) -> str:
     return " ".join([first, *sorted(lines, key=lambda line: len(line) < 60)])[:1500]
 
 
-def taught(lessons: Lessons, truth: Matrix, score: int, topics: list[int]) -> Matrix:
-    """The labels, with the teacher's where there are none. A score that is known moves halfway."""
-    read = np.flatnonzero(list(map(is_read, lessons.examples)))
+def taught(lessons: Lessons, scores: Matrix) -> tuple[Matrix, Matrix]:
+    """A score for each example that has one or a verdict, and what it counts for.
+
+    It blends the verdict's with a regression's, in the proportion that best gives the known ones.
+    """
+    read = np.flatnonzero([example.source in SOURCES for example in lessons.examples])
     examples = [lessons.examples[n] for n in read]
     states = encoded([example.text for example in examples])
-    teacher = replace(lessons, examples=examples, rows=lessons.rows[read], meanings=states)
-
-    def guesses(columns: list[int]) -> tuple[Matrix, Matrix]:
-        given = truth[read][:, columns]
-        sums, known = teacher.learn(given, SETTINGS).sums, ~np.isnan(given[:, 0])
-        return given, sums + (given - sums)[known].mean(axis=0)
-
-    truth = truth.copy()
-    truth[read, score] = np.nanmean(guesses([score]), axis=0)[:, 0]
-    given, found = guesses(topics)
-    lent = np.isnan(given[:, 0]) & (found.max(axis=1) > SURE)
-    best = found[lent] == found[lent].max(axis=1, keepdims=True)
-    truth[np.ix_(read[lent], topics)] = best * np.minimum(found[lent] + 0.2, 1)
-    return truth
+    reader = replace(lessons, examples=examples, rows=lessons.rows[read], meanings=states)
+    guesses = _guesses(lessons, scores, BY_WORDS)
+    guesses[read] = _guesses(reader, scores[read], BY_STATES)
+    verdicts = np.array([e.labels.get(VERDICT_SCORE, np.nan) for e in lessons.examples])
+    views = np.column_stack([guesses, verdicts, np.ones(len(scores))])
+    both = ~np.isnan(scores + verdicts)
+    lent = views @ np.linalg.lstsq(views[both], scores[both])[0]
+    mass = np.full(len(scores), GUESSED_MASS)
+    mass[read], mass[~np.isnan(scores)] = READ_MASS, 1
+    blend = np.where(both, scores + LENT_SHARE * (lent - scores), np.fmax(scores, lent))
+    return blend.astype(np.float32), mass
 
 
-def levelled(lessons: Lessons, truth: Matrix, settings: Settings, reference: Matrix) -> Matrix:
-    """Guesses for the good texts of languages with no labels, lest a whole language lean one way.
-
-    They keep the order that the model gives them, with the mean and spread of `reference` texts.
-    """
-    guesses, known = lessons.learn(truth, settings).sums, ~np.isnan(truth[:, 0])
-    guesses += (truth - guesses)[known].mean(axis=0)
-    languages = np.array([example.language for example in lessons.examples])
-    is_good = np.array(
-        [e.source in NATURAL and e.labels.get("machine_made") == 0 for e in lessons.examples]
-    )
-    usual, found = guesses[is_good & reference], np.full_like(truth, np.nan)
-    for language in np.unique(languages):
-        chosen = is_good & ~known & (languages == language)
-        if (
-            chosen.sum() >= MIN_TEXTS
-            and np.count_nonzero(known[languages == language]) < MIN_LABELS
-        ):
-            own = guesses[chosen] - guesses[chosen].mean(axis=0)
-            found[chosen] = usual.mean(axis=0) + own * usual.std(axis=0).mean() / own.std()
-    return found
-
-
-def carried_over(
-    lessons: Lessons, truth: Matrix, score: int, topics: list[int], steps: dict[str, Settings]
-) -> Matrix:
-    """The labels, with scores and topics for other languages."""
-    truth, languages = truth.copy(), np.array([e.language for e in lessons.examples])
-    has_scores = np.isin(languages, languages[~np.isnan(truth[:, score])]) & (languages != "en")
-    scores = levelled(lessons, truth[:, [score]], steps["quality"], has_scores)
-    shares = levelled(lessons, truth[:, topics], steps["topic"], languages == "en").clip(0) ** 3
-    shares *= LENT_WEIGHT / shares.sum(axis=1, keepdims=True)
-    for columns, lent in (([score], scores), (topics, shares)):
-        truth[:, columns] = np.where(np.isnan(lent), truth[:, columns], lent)
-    return truth
+def _guesses(lessons: Lessons, scores: Matrix, settings: Settings) -> Matrix:
+    sums = lessons.learn(scores[:, None], settings).sums[:, 0]
+    return sums + np.nanmean(scores - sums)

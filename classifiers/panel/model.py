@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from math import exp
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from classifiers.panel import scan
 from classifiers.panel.reading import PAIR_HASHES, Excerpt, excerpt, host_runs, read
 
 FILE = SHIPPED / "panel.npz"
-CHOICES = ("topic", "format")
+CHOICES = ("topic", "format", "fault")
 """Heads whose labels exclude each other. `quality` gives a score, and the rest a chance each."""
 TOP_SCORE = 5.0
 REMEMBERED, REMEMBERED_WHOLE = 2048, 128
@@ -27,24 +28,37 @@ Opinion = dict[str, dict[str, float]]
 """By head and label."""
 
 
+class About(NamedTuple):
+    labels: dict[str, list[str]]
+    """By head."""
+    languages: tuple[str, ...]
+
+
+@cache
+def about(path: Path) -> About:
+    """It leaves the weights unread, which checking a recipe does not need."""
+    with np.load(path) as arrays:
+        found = json.loads(arrays["about"].tobytes())
+    return About(found["labels"], tuple(found["languages"]))
+
+
 class Panel:
     def __init__(self, path: Path) -> None:
         self.path = path
         with np.load(path) as arrays:
-            about = json.loads(arrays["about"].tobytes())
             pieces, pairs = arrays["pieces"].tobytes().decode(), arrays["pairs"]
             self._table, self._steps = arrays["table"], arrays["steps"]
             self._hidden, self._output = arrays["hidden"], arrays["output"]
             self._hosts, self._host_layer = arrays["hosts"], arrays["host_layer"]
-        self.labels: dict[str, list[str]] = about["labels"]
-        self.languages: tuple[str, ...] = tuple(about["languages"])
+        self.labels, self.languages = about(path)
         self.splitter, self._size = scan.Splitter(pieces), len(self._table) - len(pairs)
         self._pair_numbers = np.zeros(PAIR_HASHES, np.uint16)  # 0 for a pair without a row
         self._pair_numbers[pairs] = np.arange(1, len(pairs) + 1)
         of_excerpt = lru_cache(REMEMBERED)(self._opinion_of)
+        self.host_log_odds = lru_cache(REMEMBERED)(self._host_log_odds)
         self.opinion = lru_cache(REMEMBERED_WHOLE)(lambda text: of_excerpt(excerpt(text)))
 
-    def host_log_odds(self, host: str) -> dict[str, float]:
+    def _host_log_odds(self, host: str) -> dict[str, float]:
         """For each label of the `safety` head, by a host's name alone."""
         sums = scan.add_rows(self._hosts, host_runs(host)).astype(np.float64)
         [log_odds] = scan.layer(sums[None], self._host_layer).tolist()
@@ -102,11 +116,11 @@ class Head:
 
     @property
     def labels(self) -> list[str]:
-        return shipped().labels[self.name]
+        return about(FILE).labels[self.name]
 
     @property
     def languages(self) -> tuple[str, ...]:
-        return shipped().languages
+        return about(FILE).languages
 
     def outputs(self, texts: Sequence[str]) -> list[dict[str, float]]:
         return [shipped().opinion(text)[self.name] for text in texts]

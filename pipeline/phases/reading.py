@@ -55,7 +55,8 @@ def _read_ahead(found: Iterable[Found], recorder: Recorder) -> list[Found]:
     with recorder.counters.timing("read"):
         for record, piece in found:
             ahead.append((record, piece))
-            size += len(record.payload if isinstance(record.payload, str) else record.payload[0])
+            parts = [record.payload] if isinstance(record.payload, str) else record.payload
+            size += sum(len(part) for part in parts if isinstance(part, str | bytes))
             if size >= AHEAD_BYTES:
                 break
     return ahead

@@ -31,7 +31,6 @@ from pipeline.output.tables import (
     parquet_file,
     parquet_writer,
     read_table,
-    write_table,
 )
 from pipeline.takedown.record import TAKEDOWN, Record, record_path
 from pipeline.takedown.request import Found, Match
@@ -104,7 +103,8 @@ def _stage_tables(out: str, manifest: Manifest, matches: list[Match]) -> list[di
 
     path = f"removed/part-{len(manifest['ledger']):05d}.parquet"
     ledger = [match.row | {"stage": TAKEDOWN, "reason": match.kind} for match in matches]
-    write_table(f"{staging}/{path}", pa.Table.from_pylist(ledger, REMOVED))
+    with parquet_writer(f"{staging}/{path}", REMOVED, SHARD_LEVEL) as writer:
+        writer.write_table(pa.Table.from_pylist(ledger, REMOVED))
     manifest["ledger"].append(file_entry(staging, path, len(ledger)))
     _stage_index(out, manifest, numbers, path)
     counts = manifest["counts"]

@@ -8,11 +8,13 @@ from scipy import sparse
 from scipy.special import expit
 
 from benchmarks.judging import head_figures
-from classifiers.building.examples import labelled
+from classifiers.building.coverage import by_verdicts
+from classifiers.building.examples import Example, labelled, written
+from classifiers.building.labels import GOOD, SAFE, SOUND, VERDICT_SCORE, with_verdict
 from classifiers.building.linear import Features, fit
-from classifiers.building.names import HEADS
+from classifiers.building.names import COLUMNS, HEADS
 from classifiers.building.network import answer, fit_network
-from classifiers.building.sources import TEST_ONE_IN, held_out
+from classifiers.building.sources import TEST_ONE_IN, held_out, written_pages
 from classifiers.files import SHIPPED
 from classifiers.panel import model
 from classifiers.panel.reading import excerpt
@@ -61,8 +63,48 @@ def test_no_test_site_is_trained_on(shared_data):
     assert not any(held_out(example.origin, TEST_ONE_IN) for _, example in examples)
 
 
+def test_no_written_test_page_is_trained_on():
+    kept_out = [text for *_, texts in written_pages(held_out=True) for text in texts]
+    trained = "\n".join(example.text for example in written(random.Random(0)))
+    assert len(kept_out) > 200
+    assert [text for text in kept_out if text in trained] == []
+
+
+@pytest.mark.parametrize(
+    ("own", "faults", "expected"),
+    [
+        ({}, [], GOOD),
+        ({}, None, {}),
+        ({}, ["no_content"], SAFE | {"junk": 1, "no_content": 1}),
+        (SOUND, ["no_content"], GOOD),
+        (SOUND, ["gambling"], {"adult": 0, "gambling": 1}),
+        ({"junk": 1}, [], SAFE | {"junk": 1}),
+    ],
+)
+def test_a_verdict_yields_to_people_unless_it_finds_something_unsafe(own, faults, expected):
+    labels = with_verdict(own, {"faults": faults, "score": 1.5, "topic": None})
+    assert labels == expected | {VERDICT_SCORE: 1.5}
+
+
+def test_a_language_counts_as_handled_if_it_is_ranked_and_its_sound_texts_stay():
+    scores = np.random.default_rng(0).random(60)
+    cases = {"fair": (scores, -1), "blind": (scores[::-1], -1), "harsh": (scores, 1)}
+    examples = [
+        Example("", "", "labels/language", language, {VERDICT_SCORE: score, "junk": 0})
+        for language in cases
+        for score in scores
+    ]
+    answers = np.zeros((len(examples), len(COLUMNS)))
+    answers[:, COLUMNS.index("score")] = np.concatenate([each for each, _ in cases.values()])
+    answers[:, COLUMNS.index("junk")] = np.repeat([junk for _, junk in cases.values()], 60)
+    assert by_verdicts(examples, answers) == {"fair"}
+    assert by_verdicts(examples[:40], answers[:40]) == set()
+
+
 def test_the_heads_on_held_out_texts(shared_data):
     figures = head_figures(shared_data, model.shipped())
-    floors = {"edu-quality": 0.81, "edu-english": 0.66, "edu-multilingual": 0.68}
-    floors |= {"topic": 0.76, "format": 0.62, "flagged: machine-made": 0.72}
+    floors = {"edu-quality": 0.81, "edu-english": 0.67, "edu-multilingual": 0.7}
+    floors |= {"topic": 0.8, "format": 0.65, "flagged: machine-made": 0.72}
+    floors |= {"flagged: labels/language, junk": 0.42, "flagged: labels/topic-format, adult": 0.85}
     assert {name: figures[name] for name in floors if figures[name][0] < floors[name]} == {}
+    assert figures["flagged: labels/language, sound"][0] < 0.04

@@ -62,7 +62,7 @@ def test_a_page_with_a_frame_loses_its_blank_lines(make_document):
     assert cut(make_document, page).text == f"{OPENING}\nThe flood\n{CLOSE}"
 
 
-@pytest.mark.parametrize("fields", [{"notes": {}}, {"url": None}, {"language": "zu"}])
+@pytest.mark.parametrize("fields", [{"notes": {}}, {"url": None}, {"language": "dz"}])
 def test_only_web_pages_that_came_as_text_in_a_known_language_are_cut(make_document, fields):
     assert cut(make_document, page := f"{MENU}\n{OPENING}", **fields).text == page
 
@@ -90,7 +90,8 @@ def test_only_whole_lines_go_and_never_code_or_math(make_document, lines):
 
 def test_a_job_counts_what_it_cuts(tmp_path, write_jsonl):
     page = f"{OPENING}\n{CLOSE}"
-    rows = [{"url": URL, "text": text} for text in (f"{MENU}\n{page}\n{FOOTER}", MENU)]
+    texts = f"{MENU}\n{page}\n{FOOTER}", f"{MENU}\n{FOOTER}"
+    rows = [{"url": URL, "text": text} for text in texts]
     source, recipe = write_jsonl(tmp_path / "in.jsonl", rows), load_recipe(only=["boilerplate"])
     counts = curate([source], tmp_path / "out", recipe, Runner(workers=1))["counts"]
     assert pq.read_table(tmp_path / "out/data")["text"].to_pylist() == [page]

@@ -21,7 +21,7 @@ PROOF = (
         (f"import math\n\n{PROGRAM.replace('    ', ' ')}\n\nprint(area(None))", "en", "code"),
         (r"Die Fläche ist $A = \pi r^2$ und der Umfang $U = 2 \pi r$.", "de", "math"),
         (PROOF, "en", "math"),
-        (PROOF, "zu", "general"),
+        (PROOF, "dz", "general"),
         ("Ein Gedicht:\n```\nÜber allen Dächern\nliegt der Schnee\n```", "de", "general"),
         ("Tickets cost $5 or 6$ at the door, and the band plays at nine.", "en", "general"),
     ],
@@ -44,7 +44,7 @@ def test_topics_and_formats(make_document):
         "Für die Suppe Zwiebeln, Kartoffeln und Knoblauch hacken und in Butter anbraten. Mit Brühe "
         "und Sahne zwanzig Minuten kochen, mit Salz und Pfeffer würzen und mit Brot servieren."
     )
-    texts = (film, "en"), (soup, "en"), (suppe, "de"), (soup, "zu")
+    texts = (film, "en"), (soup, "en"), (suppe, "de"), (soup, "dz")
     documents = [make_document(text, language=language) for text, language in texts]
     removals = Topic(remove="Food_and_drink").check_batch(documents)
     assert [d.topic for d in documents] == ["arts_and_entertainment", *["food_and_drink"] * 2, None]

@@ -63,7 +63,7 @@ def test_each_kind_has_its_reason(make_document):
     ],
 )
 def test_garbled_text_goes_in_any_language(make_document, language, written, read):
-    document = make_document(GOOD[language].encode(written).decode(read, "replace"), language="zu")
+    document = make_document(GOOD[language].encode(written).decode(read, "replace"), language="dz")
     assert (reason(document), document.junk_score) == ("garbled", 1)
 
 
@@ -79,7 +79,7 @@ def test_code_may_show_broken_characters(make_document):
 
 
 def test_what_the_model_may_not_judge(make_document):
-    assert reason(document := make_document(LOGIN, language="zu")) is None
+    assert reason(document := make_document(LOGIN, language="dz")) is None
     assert document.junk_score is None
     assert reason(make_document(LOGIN), max_score={"en": 1}) is None
 

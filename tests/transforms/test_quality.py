@@ -37,12 +37,12 @@ def test_the_default_judges_prose_in_the_languages_that_it_handles(make_document
         make_document(LESSON),
         make_document(SPAM),
         make_document(SPAM, domain="code"),
-        make_document(SPAM, language="zu"),
+        make_document(SPAM, language="dz"),
     ]
-    removals = Quality(languages="zu").check_batch(documents)
+    removals = Quality(languages="dz").check_batch(documents)
     assert [r and r.reason for r in removals] == [None, "low_quality", None, None]
-    lesson, spam, code, zulu = (d.quality_score for d in documents)
-    assert (lesson - 1 > spam == code, zulu) == (True, None)
+    lesson, spam, code, other = (d.quality_score for d in documents)
+    assert (lesson - 1 > spam == code, other) == (True, None)
     assert Quality(judge_code_and_math=True).check_batch(documents)[2]
 
 
@@ -87,7 +87,7 @@ def test_mistakes_are_named_before_the_job(model):
         Quality(keep_top=10)
     with pytest.raises(UserError, match=r"quality\.label: .* cc, hq"):
         Quality(model=model, min_score=0.5).model_files()
-    with pytest.raises(UserError, match="trained for zu"):
-        Quality(min_score={"zu": 1}).model_files()
+    with pytest.raises(UserError, match="trained for dz"):
+        Quality(min_score={"dz": 1}).model_files()
     with pytest.raises(UserError, match="does not exist"):
         Quality(model="missing.bin", min_score=1).model_files()

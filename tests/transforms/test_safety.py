@@ -14,6 +14,10 @@ CASINO_IT = (
     "Gioca nel miglior casinò online con bonus di benvenuto senza deposito e giri gratis alle slot "
     "machine. Roulette, blackjack e scommesse sportive con soldi veri: registrati e vinci subito."
 )
+CASINO_PT = (
+    "Cadastre-se hoje no nosso cassino e receba um bônus de boas-vindas com cem rodadas grátis. "
+    "Faça o seu primeiro depósito e jogue roleta e caça-níqueis com dinheiro de verdade."
+)
 ADULT = "Free porn tube with xxx videos of horny amateurs, hot sex cams and nude pornstars in HD."
 ADULT_NL = "Gratis porno films en geile sexfilmpjes, naakte vrouwen, webcam sex en escort dames."
 CLINIC = (
@@ -43,6 +47,7 @@ def reason(document, **settings):
     [
         (CASINO, "en", "gambling"),
         (CASINO_IT, "it", "gambling"),
+        (CASINO_PT, "pt", "gambling"),
         (ADULT, "en", "adult"),
         (ADULT_NL, "nl", "adult"),
         (ADULT, "und", "adult"),
@@ -63,6 +68,16 @@ def test_a_host_adds_evidence_but_condemns_no_plain_text(make_document):
 
     assert score("https://sex-cams.example/") > score(None) == score("http://sussex.ac.uk/")
     assert score("http://[") == score(None)
+
+
+def test_a_plain_name_speaks_for_games_but_saves_no_casino(make_document):
+    def score(text, url):
+        reason(document := make_document(text, url=url))
+        return document.measures[1].value
+
+    game = "Play online with friends, win bonus coins in the daily spin, and unlock new cards."
+    assert score(game, "https://toys.example/") < score(game, None)
+    assert score(CASINO, "https://toys.example/") > 0.5
 
 
 def test_each_kind_can_be_kept(make_document):
