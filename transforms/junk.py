@@ -14,6 +14,8 @@ from transforms.text.sentences import has_paragraphs
 MAX_SCORE = 0.5
 PARAGRAPH_DOUBT = 0.7
 """In log odds. A guide or a product's page has the layout of a listing, but content of its own."""
+REFERENCE_DOUBT = 2.5
+"""So has an encyclopedia's article, with its box of facts and its references."""
 TECHNICAL_DOUBT, MARKED_DOUBT = 2.5, 16.0
 """Code and math look like junk to the model, but a list of files may be tagged as code too."""
 UNSURE, SURE = 0.65, 0.85
@@ -64,8 +66,9 @@ def junk_chance(document: Document) -> float:
     if (chance := opinion["junk"]["junk"]) <= CLEARED:
         return chance
     doubt = _technical_doubt(document, max(opinion["domain"].values()))
-    if has_paragraphs(document.body):
-        doubt += PARAGRAPH_DOUBT * (1 - opinion["fault"]["machine_made"])
+    layout = REFERENCE_DOUBT * opinion["format"]["reference"]
+    layout += PARAGRAPH_DOUBT * has_paragraphs(document.body)
+    doubt += layout * (1 - opinion["fault"]["machine_made"])
     return max(raised(chance, -doubt), CLEARED)
 
 

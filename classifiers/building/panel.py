@@ -127,7 +127,7 @@ def networks(
         if kind == "chance":
             mass = balanced(examples, wanted[:, 0])
         elif kind == "choice":  # a text with no fault says nothing of which is the likeliest
-            known = (wanted := np.nan_to_num(wanted)).any(axis=1)
+            known = (wanted := np.nan_to_num(wanted)).sum(axis=1) > 0
         is_read = np.isin(_INPUTS, LAYOUT, invert=True) | (head in _WITH_LAYOUT)
         penalty = np.full(len(_INPUTS), PENALTIES[kind])
         penalty[columns] = OWN_PENALTY

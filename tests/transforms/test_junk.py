@@ -51,6 +51,16 @@ def test_each_kind_has_its_reason(make_document):
     assert reason(make_document(spam)) == "keyword_spam"
 
 
+def test_a_short_article_with_a_box_of_facts_stays(make_document):
+    article = (
+        "Harlow Fen\nCountry\nEngland\nCounty\nNorfolk\nArea\t12 km²\nPopulation\t214 (2011)\n"
+        "Coordinates\t52°38′N 0°22′E\nHarlow Fen is a village and civil parish in the county of "
+        "Norfolk.\nHistory\nIt is first recorded in 1086.[1]\nChurch\nThe tower dates from the "
+        "14th century.\nSee also\nList of places in Norfolk\nReferences\n1. County records, p. 41."
+    )
+    assert reason(make_document(article)) is None
+
+
 @pytest.mark.parametrize(
     ("language", "written", "read"),
     [
