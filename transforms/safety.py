@@ -17,7 +17,7 @@ from transforms.stage import Filter, Measure, Removal
 
 
 class Weights(NamedTuple):
-    """In log odds, beside the model's own. They were fitted on cross-validated scores."""
+    """In log odds, beside the model's own. Most come from a regression on unseen texts."""
 
     host: float
     """For each log odds of the name, which can tip a doubtful text but condemns no plain one."""
