@@ -15,17 +15,11 @@ def prepare_for(command: str) -> None:
     if command in ("classifier", "verify", *ON_A_RECIPE, *ON_ARROW):
         for name, value in LIBRARY_SETTINGS.items():
             os.environ.setdefault(name, value)
-    if command in (
-        "classifier",
-        "evaluate",
-        "generate",
-        "report",
-        "verify",
-        *ON_A_RECIPE,
-        *ON_ARROW,
-    ):
+    if command in ("classifier", "report", "verify", *ON_A_RECIPE, *ON_ARROW):
         collect_seldom()
-        atexit.register(gc.freeze)  # the last collection would walk all of Beam or torch
+        atexit.register(gc.freeze)  # the last collection would walk all of Beam
+    if command in ("evaluate", "generate"):
+        collect_seldom()  # without the last collection, Triton would print a list of leaks
     if command == "curate":
         gc.set_threshold(400_000)  # more than its imports make; the workers have their own
     if command in ON_ARROW:
