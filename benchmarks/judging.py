@@ -19,7 +19,7 @@ from scipy.stats import spearmanr
 from benchmarks.filters import curated
 from classifiers.building.labels import INFORMATIVE, SAFE
 from classifiers.building.names import FORMATS, TOPICS
-from classifiers.building.sources import Row, is_test, marks, rows, verdicts, written_pages
+from classifiers.building.sources import Row, is_test, marks, rows, with_verdicts, written_pages
 from classifiers.evaluate import classification_report
 from classifiers.languages import language_code
 from classifiers.panel import model
@@ -41,10 +41,7 @@ MANY = 20
 
 def unseen(data: Path, name: str, languages: tuple[str, ...] = ()) -> list[Row]:
     """With `languages`, all rows in those, for a panel that was built without them."""
-    found = (
-        row | {"faults": verdicts().get((name, number), {}).get("faults")}
-        for number, row in enumerate(rows(data / f"{name}.jsonl.xz"))
-    )
+    found = (row | {"faults": verdict.get("faults")} for row, verdict in with_verdicts(data, name))
     if languages:
         return [row for row in found if language_code(row.get("language", "und")) in languages]
     return list(filter(is_test, found))

@@ -38,7 +38,6 @@ WEIGHTS = {
     "gambling": Weights(host=2, junk=0.5, least_junk=0.2, reporting=-1, plain_host=-1),
 }
 MAX_HOST, MAX_JUNK = 2.5, 0.88
-REPORTING = ("news", "reference", "academic")
 
 
 def _chances(document: Document) -> Iterator[tuple[str, float]]:
@@ -53,7 +52,7 @@ def _chances(document: Document) -> Iterator[tuple[str, float]]:
             weights.host * min(max(names[kind], 0), MAX_HOST)
             + weights.plain_host * bool(host and names[kind] < 0)
             + weights.junk * log(junk / (1 - junk))
-            + weights.reporting * sum(opinion["format"][name] for name in REPORTING)
+            + weights.reporting * sum(opinion["format"][name] for name in model.REPORTING)
         )
         if weights.listed_word:
             evidence += weights.listed_word * min(dirty_hits(document, ()).different, 2)

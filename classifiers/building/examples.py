@@ -30,7 +30,7 @@ from classifiers.building.sources import (
     origin,
     rows,
     sections,
-    verdicts,
+    with_verdicts,
     written_pages,
 )
 from classifiers.languages import language_code
@@ -63,9 +63,9 @@ def _language(row: Row) -> str:
 
 def labelled(data: Path, rng: random.Random) -> Iterator[Example]:
     for source, (labels_of, usual) in SETS.items():
-        for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
+        for number, (row, verdict) in enumerate(with_verdicts(data, source)):
             found, labels = marks(source).get(number, set()), labels_of(row)
-            if verdict := verdicts().get((source, number)):
+            if verdict:
                 labels = with_verdict(labels, verdict)
             labels = with_marks(labels, found)
             if labels and row["text"].strip() and not is_test(row):
@@ -77,11 +77,11 @@ def labelled(data: Path, rng: random.Random) -> Iterator[Example]:
                     body.strip_tags(["script", "style", "noscript", "template"])
                     lines = map(str.strip, (body.text(separator="\n") or "").split("\n"))
                     yield from _frame(example, [x for x in lines if x not in row["text"]], rng)
-    for number, row in enumerate(rows(data / "labels/lines.jsonl.xz")):
+    for row, verdict in with_verdicts(data, "labels/lines"):
         judged = list(zip(row["lines"], row["keep"], strict=True))
         text = "\n".join(line for line, keep in judged if keep)
         if len(text) > 300 and not is_test({"text": text}):
-            labels = with_verdict({}, verdicts()["labels/lines", number])
+            labels = with_verdict({}, verdict)
             yield (example := Example(text, text[:80], "labels/lines", _language(row), labels))
             yield from _frame(example, [line for line, keep in judged if not keep], rng)
 
@@ -145,10 +145,10 @@ def written(rng: random.Random) -> Iterator[Example]:
     }
     for kind, language, texts in written_pages(held_out=False):
         for text in texts:
-            yield Example(text, text[:80], "written", language, kinds[kind], 2 * STRESS)
+            page = Example(text, text[:80], "written", language, kinds[kind], 2 * STRESS)
+            yield page
             if len(text) < SHORT_CHARS:
-                longer = "\n".join([text, rng.choice(texts)])
-                yield Example(longer, text[:80], "written", language, kinds[kind], 2 * STRESS)
+                yield replace(page, text="\n".join([text, rng.choice(texts)]))
     math = sections("math.txt")
     for passage in math["passages"] * 4:
         parts = rng.sample(math["passages"], rng.randint(0, 2))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from classifiers.building.names import FORMATS, HEADS, REGISTERS, TOPICS
 from classifiers.building.sources import Row
+from classifiers.panel.model import REPORTING
 
 Labels = dict[str, float]
 """By column. What is missing is not known."""
@@ -18,7 +19,6 @@ SURE = 0.6
 REGISTER_WEIGHT, VERDICT_WEIGHT = 0.7, 0.8
 VERDICT_SCORE = "verdict_score"
 """It is no column, since it has a scale of its own. The teacher reads it."""
-_REPORTING = ("news", "academic", "reference")
 
 
 def faulty(*faults: str) -> Labels:
@@ -34,7 +34,7 @@ def _organized(row: Row) -> Labels:
     topic, form = TOPICS[row["topic"]], FORMATS[row["format"]]
     labels = _of_topic(topic, row["topic_confidence"])
     labels |= {name: row["format_confidence"] * (name == form) for name in HEADS["format"]}
-    if topic == "adult" and row["topic_confidence"] > SURE and form not in _REPORTING:
+    if topic == "adult" and row["topic_confidence"] > SURE and form not in REPORTING:
         labels |= faulty("adult")
     return labels | ({} if topic in ("computing", "science", "education") else GENERAL)
 

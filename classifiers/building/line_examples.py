@@ -17,7 +17,7 @@ from classifiers.building.sources import (
     origin,
     rows,
     sections,
-    verdicts,
+    with_verdicts,
     written_pages,
 )
 
@@ -92,8 +92,8 @@ def _judged_by_people(data: Path, held_out: bool) -> Iterator[Page]:
 
 
 def _with_verdict(data: Path, source: str, held_out: bool) -> Iterator[Page]:
-    for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
-        out = verdicts().get((source, number), {}).get("boilerplate")
+    for row, verdict in with_verdicts(data, source):
+        out = verdict.get("boilerplate")
         if out is not None and is_test(row) == held_out:
             lines = filter(str.strip, row["text"].split("\n"))
             yield _page((origin(row), source), [(line, n in out) for n, line in enumerate(lines)])

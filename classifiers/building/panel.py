@@ -71,7 +71,7 @@ def build(data: Path, manuals: list[Path], folder: Path, without: Collection[str
     lessons = Lessons(examples, rows, words.meanings(readings), len(words.pieces))
     score = COLUMNS.index("score")
     masses = {"topic": np.where([e.source == ORGANIZED for e in examples], 1, VERDICT_MASS)}
-    truth[:, score], masses["quality"] = taught(lessons, truth[:, score])
+    truth[:, score], masses["quality"] = taught(lessons, truth[:, score], STEPS["quality"])
     parts = []
     for heads, settings in STEPS.items():
         say(f"weighing words for {heads}")

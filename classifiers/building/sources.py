@@ -79,7 +79,13 @@ def marks(source: str) -> dict[int, set[str]]:
     return found
 
 
+def with_verdicts(data: Path, source: str) -> Iterator[tuple[Row, Row]]:
+    """Each row of a set, and the verdict on it, which is empty where there is none."""
+    for number, row in enumerate(rows(data / f"{source}.jsonl.xz")):
+        yield row, _verdicts().get((source, number), {})
+
+
 @cache
-def verdicts() -> dict[tuple[str, int], Row]:
+def _verdicts() -> dict[tuple[str, int], Row]:
     """A language model's, by set and row. data/verdicts.md says what it was asked."""
     return {(each["set"], each["row"]): each for each in rows(OWN / "verdicts.jsonl.xz")}

@@ -16,7 +16,6 @@ ENCODER = "intfloat/e5-small-v2"
 TOKENS, BATCH = 176, 8
 SOURCES = ("labels/edu-quality", "labels/edu-english", "labels/topic-format", "pages/web")
 BY_STATES = Settings(penalty=2, meaning=1.2, pairs=1)
-BY_WORDS = Settings(penalty=1.2, meaning=0.8, pairs=1)
 READ_MASS, GUESSED_MASS = 0.7, 0.08
 """Of a lent score, if the encoder has read the text and if not."""
 LENT_SHARE = 0.4
@@ -62,7 +61,7 @@ def _prose_first(text: str) -> str:
     return " ".join([first, *sorted(lines, key=lambda line: len(line) < 60)])[:1500]
 
 
-def taught(lessons: Lessons, scores: Matrix) -> tuple[Matrix, Matrix]:
+def taught(lessons: Lessons, scores: Matrix, by_words: Settings) -> tuple[Matrix, Matrix]:
     """A score for each example that has one or a verdict, and what it counts for.
 
     It blends the verdict's with a regression's, in the proportion that best gives the known ones.
@@ -71,7 +70,7 @@ def taught(lessons: Lessons, scores: Matrix) -> tuple[Matrix, Matrix]:
     examples = [lessons.examples[n] for n in read]
     states = encoded([example.text for example in examples])
     reader = replace(lessons, examples=examples, rows=lessons.rows[read], meanings=states)
-    guesses = _guesses(lessons, scores, BY_WORDS)
+    guesses = _guesses(lessons, scores, by_words)
     guesses[read] = _guesses(reader, scores[read], BY_STATES)
     verdicts = np.array([e.labels.get(VERDICT_SCORE, np.nan) for e in lessons.examples])
     views = np.column_stack([guesses, verdicts, np.ones(len(scores))])

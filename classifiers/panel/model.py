@@ -19,6 +19,8 @@ from classifiers.panel.reading import PAIR_HASHES, Excerpt, excerpt, host_runs, 
 FILE = SHIPPED / "panel.npz"
 CHOICES = ("topic", "format", "fault")
 """Heads whose labels exclude each other. `quality` gives a score, and the rest a chance each."""
+REPORTING = ("news", "reference", "academic")
+"""Formats that speak of a subject without selling it."""
 TOP_SCORE = 5.0
 REMEMBERED, REMEMBERED_WHOLE = 2048, 128
 """Excerpts and whole texts whose opinions are kept, since the stages ask for a batch in turn."""
